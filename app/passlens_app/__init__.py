@@ -1,0 +1,1 @@
+"""The front ends: the window, the exports and the command line."""

@@ -1,0 +1,1 @@
+"""One module for each subcommand. It has a click `command`, which returns the exit status."""

@@ -1,0 +1,64 @@
+from pathlib import Path
+from typing import Any
+
+import click
+
+from passlens.wording import counted, duration, signed
+from passlens_app.options import FILE, json_option, pipeline_options
+from passlens_app.terminal import print_json, print_line, print_message, print_table
+
+MOST_FINDINGS = 20
+
+
+@click.command("run")
+@click.argument("file", type=FILE)
+@click.option("-o", "--output", type=FILE, metavar="OUT", help="Write the result here. Not done if a pass fails.")
+@json_option
+@pipeline_options
+def command(file: Path, output: Path | None, as_json: bool, pipeline: dict[str, Any]) -> int:
+    """Run the pipeline, and write the result in the input's format."""
+    from passlens.debugger.document import Document, save
+    from passlens.debugger.report import run_report
+
+    document = Document(file, mapped=output is None or output.resolve() != file.resolve())
+    trace = document.run(document.configure(**pipeline))
+    if output and not trace.error:
+        save(trace.result, output)
+    report = run_report(document, trace)
+    if as_json:
+        print_json(report)
+    else:
+        _print_report(report)
+    return 1 if trace.error else 0
+
+
+def _print_report(report: dict[str, Any]) -> None:
+    rows = [
+        [
+            run["name"] + (f" (round {run['round']})" if run["round"] > 1 else ""),
+            f"{run['steps']:,}",
+            f"{run['nodes_after']:,}",
+            signed(run["nodes_after"] - run["nodes_before"]),
+            duration(run["seconds"]),
+        ]
+        for run in report["passes"]
+    ]
+    if rows:
+        print_table(["pass", "steps", "nodes", "change", "time"], rows, numeric=["steps", "nodes", "change", "time"])
+    print_line(f"{counted(report['nodes_before'], 'node')} before, {report['nodes_after']:,} after.")
+    error = report["error"]
+    findings = [
+        remark
+        for remark in report["remarks"]
+        if remark["outcome"] in ("error", "failed", "warning") and not (error and remark["message"] in error["message"])
+    ]
+    for remark in findings[:MOST_FINDINGS]:
+        print_line(f"{remark['outcome']}{_at(remark['node'])}: {remark['message']}")
+    if len(findings) > MOST_FINDINGS:
+        print_line(f"… and {len(findings) - MOST_FINDINGS:,} more, which --json lists.")
+    if error:
+        print_message(f"{error['pass']} failed{_at(error['node'])}: {error['message']}")
+
+
+def _at(node: str | None) -> str:
+    return f" at {node}" if node else ""

@@ -1,0 +1,27 @@
+"""Passlens without the window: read a graph, run passes on it, and see what each did and why."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from passlens.debugger.document import Document, run, save
+    from passlens.errors import InputError
+    from passlens.passes import Config, Trace
+
+__all__ = ["Config", "Document", "InputError", "Trace", "run", "save"]
+
+# Imported on first use, so that starting the window or the command line pays only for what it needs.
+_HOMES = {
+    "Config": "passes",
+    "Document": "debugger.document",
+    "InputError": "errors",
+    "Trace": "passes",
+    "run": "debugger.document",
+    "save": "debugger.document",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'passlens' has no attribute '{name}'")
+    return getattr(importlib.import_module(f"passlens.{_HOMES[name]}"), name)

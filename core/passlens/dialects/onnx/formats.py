@@ -1,0 +1,55 @@
+"""The file formats of ONNX: binary, its own text syntax, and protobuf's text."""
+
+import mmap
+from pathlib import Path
+
+import onnx
+from google.protobuf import message, text_format
+
+from passlens.dialects.onnx import payloads
+from passlens.dialects.onnx.external import ExternalFiles
+from passlens.dialects.onnx.model import Source
+from passlens.errors import InputError
+from passlens.files import read_text, reading
+
+ONNX_TEXT = (".onnxtxt", ".onnxtext")
+PROTOBUF_TEXT = (".txtpb", ".textproto", ".pbtxt", ".prototxt")
+BINARY = (".onnx", ".pb")
+
+
+def load_source(path: Path) -> Source:
+    suffix = path.suffix.lower()
+    if suffix in ONNX_TEXT + PROTOBUF_TEXT:
+        return parse_source(memoryview(_parse_text(path, suffix).SerializeToString()), path)
+    with reading(path) as file:
+        return parse_source(memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)), path)
+
+
+def parse_source(content: memoryview, path: Path) -> Source:
+    """A serialized model; `path` is where its external data is looked for."""
+    buffer = payloads.Buffer(content)
+    try:
+        serialized, data = payloads.split(buffer)
+        skeleton = onnx.ModelProto.FromString(serialized)
+    except (ValueError, message.DecodeError) as error:
+        raise InputError(f"{path} is not an ONNX model, or is damaged: {error}.") from error
+    if skeleton.producer_name == "MindSpore" and not skeleton.opset_import:
+        raise InputError(f"{path} is MindIR, not ONNX. Export the model as ONNX, or open its .ir dumps.")
+    if not skeleton.HasField("graph"):
+        raise InputError(f"{path} is not an ONNX model: it holds no graph.")
+    return Source(skeleton, buffer, data, ExternalFiles(path), path.suffix.lower())
+
+
+def _parse_text(path: Path, suffix: str) -> onnx.ModelProto:
+    text = read_text(path)
+    try:
+        if suffix in PROTOBUF_TEXT:
+            return text_format.Parse(text, onnx.ModelProto())
+        return onnx.parser.parse_model(text)
+    except (text_format.ParseError, onnx.parser.ParseError, RuntimeError, ValueError, IndexError) as error:
+        said = error.args[0].decode(errors="replace") if isinstance(error.args[0], bytes) else str(error)
+        raise InputError(f"{path} is not valid ONNX text: {' '.join(said.split())[:400]}") from error
+
+
+def to_text(model: onnx.ModelProto, suffix: str) -> str:
+    return text_format.MessageToString(model) if suffix in PROTOBUF_TEXT else onnx.printer.to_text(model)

@@ -1,0 +1,77 @@
+"""Handles for the tensors of an ONNX file."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from onnx import SparseTensorProto, TensorProto, numpy_helper
+
+from passlens.dialects.onnx.external import ExternalData
+from passlens.dialects.onnx.payloads import SMALL_BYTES, Payload
+from passlens.dialects.onnx.types import DTYPE_NAMES, numpy_dtype
+from passlens.errors import InputError
+from passlens.ir import Tensor
+
+WHOLE_BYTE_TYPES = frozenset(
+    ["bool", "bfloat16", "float16", "float32", "float64", "complex64", "complex128"]
+    + [f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)]
+)
+"""The types whose raw data is NumPy's own layout."""
+
+
+class UnreadableTensorError(InputError):
+    """The numbers of a tensor cannot be had: its data is missing, or does not fit its shape."""
+
+
+class StoredTensor(Tensor):
+    __slots__ = ("_small", "data", "proto")
+
+    def __init__(self, proto: TensorProto, data: Payload | ExternalData | InputError | None = None) -> None:
+        super().__init__(DTYPE_NAMES.get(proto.data_type, ""), tuple(proto.dims))
+        self.proto = proto
+        self.data = data
+        """Where the bytes are, or why they cannot be found; None when they are in `proto`."""
+        self._small: NDArray[Any] | None = None
+
+    def compact(self) -> NDArray[Any]:
+        if self._small is not None:
+            return self._small
+        try:
+            array = self._decode()
+        except (ValueError, TypeError, KeyError) as error:
+            raise UnreadableTensorError(f"The data of '{self.proto.name}' is no {self.type}: {error}") from error
+        if array.nbytes <= SMALL_BYTES:
+            self._small = array
+        return array
+
+    def _decode(self) -> NDArray[Any]:
+        if isinstance(self.data, InputError):
+            raise UnreadableTensorError(str(self.data))
+        raw = self.data.read() if isinstance(self.data, ExternalData) else self.data.view() if self.data else None
+        if raw is None and not (raw := self.proto.raw_data):
+            return numpy_helper.to_array(self.proto)
+        if self.dtype in WHOLE_BYTE_TYPES:
+            return np.frombuffer(raw, numpy_dtype(self.dtype)).reshape(self.shape)
+        return numpy_helper.to_array(TensorProto(data_type=self.proto.data_type, dims=self.shape, raw_data=bytes(raw)))
+
+
+class SparseTensor(Tensor):
+    __slots__ = ("_indices", "_values", "proto")
+
+    def __init__(self, proto: SparseTensorProto, values: Tensor, indices: Tensor) -> None:
+        super().__init__(values.dtype, tuple(proto.dims))
+        self.proto = proto
+        self._values = values
+        self._indices = indices
+
+    def compact(self) -> NDArray[Any]:
+        values, indices = self._values.array(), self._indices.array()
+        try:
+            dense = np.zeros(self.shape, values.dtype)
+            if indices.ndim == 1:
+                dense.reshape(-1)[indices] = values
+            else:
+                dense[tuple(indices.T)] = values
+        except (ValueError, IndexError, MemoryError) as error:
+            raise UnreadableTensorError(f"'{self.proto.values.name}' is no sparse {self.type}: {error}") from error
+        return dense

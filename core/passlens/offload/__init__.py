@@ -1,0 +1,1 @@
+"""Decides which nodes a target device takes, and cuts the graph into partitions."""

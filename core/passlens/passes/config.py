@@ -1,0 +1,66 @@
+"""Which passes run, in which order and with which settings: plain data, and its JSON file."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from passlens.errors import InputError
+from passlens.files import write_text
+from passlens.schema import convert, read_json
+
+FORMAT = "passlens-config"
+VERSION = 1
+
+
+class PassEntry(Struct, frozen=True, forbid_unknown_fields=True):
+    name: str
+    enabled: bool = True
+    priority: float | None = None
+    """None for the pass's own."""
+    disabled_rules: tuple[str, ...] = ()
+
+
+class Config(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    format: str = FORMAT
+    version: int = VERSION
+    dialect: str = ""
+    passes: tuple[PassEntry, ...] | None = None
+    """None for the defaults. Otherwise a pass that is not listed is off."""
+    settings: dict[str, Any] = {}
+
+    @classmethod
+    def read(cls, path: Path) -> Config:
+        return cls.from_json(read_json(path), path)
+
+    @classmethod
+    def from_json(cls, data: object, path: Path) -> Config:
+        if isinstance(data, dict):
+            if data.get("format", FORMAT) != FORMAT:
+                raise InputError(f"{path} is not a pass config: its format is {data['format']!r}.")
+            if isinstance(version := data.get("version"), int) and version != VERSION:
+                raise InputError(f"{path} has version {version}, and this Passlens reads version {VERSION}.")
+        return convert(data, cls, path)
+
+    def write(self, path: Path) -> None:
+        write_text(path, msgspec.json.format(msgspec.json.encode(self)).decode() + "\n")
+
+    def with_settings(self, settings: Mapping[str, Any]) -> Config:
+        return replace(self, settings={**self.settings, **settings})
+
+    def with_entry(self, index: int, **fields: Any) -> Config:
+        entries = list(self.passes or ())
+        entries[index] = replace(entries[index], **fields)
+        return replace(self, passes=tuple(entries))
+
+    def moved(self, index: int, to: int) -> Config:
+        """With one entry moved. It takes the priority of the entry that it displaces, so that it stays there."""
+        entries = list(self.passes or ())
+        priority = entries[to].priority
+        entries.insert(to, replace(entries.pop(index), priority=priority))
+        return replace(self, passes=tuple(entries))

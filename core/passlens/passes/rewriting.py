@@ -1,0 +1,95 @@
+"""Applies rules: one at one node, or all of a pass until none fits."""
+
+from collections import deque
+from collections.abc import Iterable
+from typing import Any
+
+from passlens.ir import Module, Node, Step
+from passlens.ir.module import file_order
+from passlens.passes.passes import Pass, PassContext, PassError
+from passlens.passes.patterns import Decline, Search
+from passlens.passes.rules import DeclinedError, Match, Rule
+from passlens.passes.settings import Settings
+
+STEPS_PER_NODE = 20
+"""Rules that fire more often than this, on average, are undoing each other."""
+
+
+def _attempt(context: PassContext, rule: Rule, node: Node) -> Step | Decline:
+    search = Search(context.module)
+    for bound in search.matches(rule.pattern, node):
+        match = Match(context, bound)
+        try:
+            if step := match.edit.commit(rule.name, rule.rewrite(match), match.operators):
+                return step
+        except DeclinedError as declined:
+            match.edit.roll_back()
+            search.fail(declined.decline)
+        except BaseException:
+            match.edit.roll_back()
+            raise
+    return search.decline or Decline(node.id, "the rewrite would change nothing", near_miss=False)
+
+
+def apply_rule(context: PassContext, rule: Rule, node: Node) -> Step | None:
+    """Tries the rule at the node, and records the step or the near miss."""
+    context.current_node = node.id
+    result = _attempt(context, rule, node)
+    context.current_node = None
+    if isinstance(result, Step):
+        context.steps.append(result)
+        context.declines.pop((node.id, rule.name), None)
+        return result
+    if result.near_miss:
+        context.declines[node.id, rule.name] = result.remark(context.module, node, rule.name, context.name)
+    elif context.declines:
+        context.declines.pop((node.id, rule.name), None)
+    return None
+
+
+def why_not(module: Module, rule: Rule, node: Node, settings: Settings) -> Decline | None:
+    """Why the rule does not apply at the node, or None if it does. The module is left as it was."""
+    result = _attempt(PassContext(rule.name, module, settings), rule, node)
+    if isinstance(result, Decline):
+        return result
+    module.revert(result)
+    return None
+
+
+def rewrite_to_fixed_point(context: PassContext) -> None:
+    """Visits the nodes in file order, and then again wherever a step may have made a new match."""
+    module, rules = context.module, context.rules
+    general = [rule for rule in rules if rule.root_ops is None]
+    ops = {op for rule in rules for op in rule.root_ops or ()}
+    by_op = {op: [rule for rule in rules if rule.root_ops is None or op in rule.root_ops] for op in ops}
+    start = sorted(module.nodes.values(), key=file_order) if general else module.with_op(*ops)
+    queue = deque(node.id for node in start)
+    queued = set(queue)
+    most_steps = STEPS_PER_NODE * len(module.nodes) + 1000
+    while queue:
+        context.check_cancelled()
+        node_id = queue.popleft()
+        queued.remove(node_id)
+        if (node := module.nodes.get(node_id)) is None:
+            continue
+        for rule in by_op.get(node.op, general):
+            if step := apply_rule(context, rule, node):
+                if len(context.steps) > most_steps:
+                    raise PassError("no_fixed_point", f"The rules still fire after {most_steps:,} steps.", node)
+                for near in _affected(module, step):
+                    if near.id not in queued and (general or near.op in by_op):
+                        queued.add(near.id)
+                        queue.append(near.id)
+                break
+
+
+def _affected(module: Module, step: Step) -> Iterable[Node]:
+    for _, after in step.edits:
+        if after is not None:
+            yield after
+            yield from module.users(after.id)
+
+
+def rule_pass(name: str, summary: str, rules: Iterable[Rule], **options: Any) -> Pass:
+    """A pass that applies its rules until none fits; at a node, the first that fits wins."""
+    return Pass(name, summary, rewrite_to_fixed_point, rules=tuple(rules), **options)

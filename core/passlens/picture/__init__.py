@@ -1,0 +1,1 @@
+"""Turns states of a graph into scenes of plain shapes and text."""
