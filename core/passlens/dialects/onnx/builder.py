@@ -173,7 +173,8 @@ class _Builder:
 
     def _add_attribute(self, proto: NodeProto, node: Node, name: str, value: Any) -> None:
         schema = schema_of(self._module, node)
-        kind: Any = schema.attributes[name].type.value if schema and name in schema.attributes else None
+        kind: Any = schema.attributes[name].type if schema and name in schema.attributes else None
+        kind = None if kind is None else kind.value
         if isinstance(value, AttributeRef):
             proto.attribute.add(name=name, ref_attr_name=value.name, type=kind)
         elif isinstance(value, Tensor):
