@@ -98,7 +98,8 @@ class Editor:
             return None
         for before, after in edits:
             self._check(before, after)
-        self._check_groups()
+        if self._groups:
+            self._check_groups()
         step = Step(rule, why, tuple(matched), edits, tuple(self._groups), inferred)
         self.module.finish(step)
         return step
@@ -115,11 +116,20 @@ class Editor:
         self.module.swap(old, new)
 
     def _check(self, before: Node | None, after: Node | None) -> None:
-        if after is not None:
+        if after is not None and (
+            before is None
+            or after.inputs is not before.inputs
+            or after.links is not before.links
+            or after.graph != before.graph
+        ):
             self._check_references(after)
         if before is not None and (after is None or len(after.outputs) < len(before.outputs)):
-            for user in self.module.users(before.id):
-                self._check_references(user)
+            if self.module.is_used(before.id):
+                for user in self.module.users(before.id):
+                    self._check_references(user)
+            if after is None and before.role is Role.GRAPH:
+                for member in self.module.members(before.id):
+                    self._check_references(member)
 
     def _check_references(self, node: Node) -> None:
         nodes = self.module.nodes

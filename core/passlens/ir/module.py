@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from operator import attrgetter
 from typing import Any
 
@@ -28,6 +28,9 @@ class Module:
         self.groups: list[Group] = []
         self.group_of: dict[int, Group] = {}
         self.steps_applied = 0
+        self.derived: dict[object, Any] = {}
+        """What analyses worked out about this state or an earlier one. Each brings its own entry up to date."""
+        self._earlier_next_ids: list[int] = []
         self._users: dict[int, dict[int, int]] = {}
         self._members: dict[int, set[int]] = {}
         self._by_op: dict[str, set[int]] = {}
@@ -49,6 +52,8 @@ class Module:
         twin.group_of = self.group_of.copy()
         twin.steps_applied = self.steps_applied
         twin.next_id = self.next_id
+        twin.derived = self.derived.copy()
+        twin._earlier_next_ids = self._earlier_next_ids.copy()
         twin._users = {node: users.copy() for node, users in self._users.items()}
         twin._members = {graph: ids.copy() for graph, ids in self._members.items()}
         twin._by_op = {op: ids.copy() for op, ids in self._by_op.items()}
@@ -109,6 +114,14 @@ class Module:
         """How many operands and links refer to any output of the node."""
         return sum(self._users.get(node_id, {}).values())
 
+    def is_used_once(self, node_id: int) -> bool:
+        users = self._users.get(node_id, {})
+        return len(users) == 1 and 1 in users.values()
+
+    def user_ids(self, node_id: int) -> Collection[int]:
+        """The ids of `users`, at no cost and in no order. Do not edit while going through them."""
+        return self._users.get(node_id, ())
+
     def users(self, node_id: int) -> list[Node]:
         """The nodes that read from or link to this one, in any graph."""
         return self._in_order(self._users.get(node_id, ()))
@@ -162,7 +175,10 @@ class Module:
         for group in step.groups:
             self.groups.append(group)
             self.group_of.update(dict.fromkeys(group.nodes, group))
-        self.next_id = max((node.id + 1 for node in step.added), default=self.next_id)
+        self._earlier_next_ids.append(self.next_id)
+        for _, after in step.edits:
+            if after is not None and after.id >= self.next_id:
+                self.next_id = after.id + 1
         self.steps_applied += 1
 
     def revert(self, step: Step) -> None:
@@ -171,18 +187,23 @@ class Module:
         for _ in step.groups:
             for node in self.groups.pop().nodes:
                 del self.group_of[node]
-        self.next_id = min((node.id for node in step.added), default=self.next_id)
+        self.next_id = self._earlier_next_ids.pop()
         self.steps_applied -= 1
 
     def swap(self, old: Node | None, new: Node | None) -> None:
         """Puts `new` in the place of `old`, unchecked. For the editor and for replaying steps."""
         users = self._users
-        rewired = old is None or new is None or old.inputs is not new.inputs or old.links is not new.links
+        if old is None or new is None:
+            rewired = refiled = True
+        else:
+            rewired = old.inputs is not new.inputs or old.links is not new.links
+            refiled = old.graph != new.graph or old.op != new.op
         if old is not None:
             if new is None:
                 del self.nodes[old.id]
-            self._members[old.graph].remove(old.id)
-            self._by_op[old.op].remove(old.id)
+            if refiled:
+                self._members[old.graph].remove(old.id)
+                self._by_op[old.op].remove(old.id)
             for target in old.references() if rewired else ():
                 counts = users[target]
                 if counts[old.id] > 1:
@@ -193,8 +214,9 @@ class Module:
                     del users[target]
         if new is not None:
             self.nodes[new.id] = new
-            self._members.setdefault(new.graph, set()).add(new.id)
-            self._by_op.setdefault(new.op, set()).add(new.id)
+            if refiled:
+                self._members.setdefault(new.graph, set()).add(new.id)
+                self._by_op.setdefault(new.op, set()).add(new.id)
             for target in new.references() if rewired else ():
                 counts = users.setdefault(target, {})
                 counts[new.id] = counts.get(new.id, 0) + 1

@@ -74,12 +74,20 @@ class PassContext:
         self.settings_read: dict[Setting[Any], Any] = {}
         self.current_node: int | None = None
         """Where an unexpected exception is blamed."""
+        self._shared: dict[Any, Any] = {}
         self._settings = settings
         self._is_cancelled = is_cancelled
 
     def setting(self, setting: Setting[T]) -> T:
         value = self.settings_read[setting] = self._settings[setting]
         return value
+
+    def shared(self, make: Callable[[PassContext], T]) -> T:
+        """What `make` gives, made once in this run: an analysis or an index that the pass's rules have in common."""
+        if make not in self._shared:
+            self._shared[make] = make(self)
+        made: T = self._shared[make]
+        return made
 
     def remark(self, remark: Remark) -> None:
         self.remarks.append(replace(remark, pass_name=self.name))

@@ -6,7 +6,7 @@ is there, and that the miss is worth telling the user about.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -57,7 +57,7 @@ class Condition:
         return None if self.holds(module, node) else Decline(node.id, self.otherwise)
 
 
-ONLY_USE = Condition("its result has other readers", lambda module, node: module.use_count(node.id) == 1)
+ONLY_USE = Condition("its result has other readers", lambda module, node: module.is_used_once(node.id))
 """For an inner node that the rewrite does away with. A graph's output counts as a reader."""
 
 
@@ -134,6 +134,49 @@ def root_ops(pattern: Pattern) -> frozenset[str] | None:
     return pattern.ops if isinstance(pattern, Op) else None
 
 
+Outline = Callable[[Mapping[int, Node], Node], bool]
+
+
+def outline(pattern: Pattern, is_root: bool = True) -> Outline | None:
+    """A quick test that a node passes if it matches or nearly does. None if every node with a root operator would."""
+    if isinstance(pattern, OneOf):
+        each = [outline(alternative, is_root=False) for alternative in pattern.alternatives]
+        tests = [test for test in each if test is not None]
+        return (lambda nodes, node: any(test(nodes, node) for test in tests)) if len(tests) == len(each) else None
+    if not isinstance(pattern, Op):
+        return None
+    ops = pattern.ops
+    is_alone = is_root and all(isinstance(operand, Var | Const) for operand in pattern.operands)
+    parts = [
+        (index, test)
+        for index, operand in enumerate(pattern.operands)
+        if (test := _is_constant if is_alone and isinstance(operand, Const) else outline(operand, is_root=False))
+    ]
+    if is_root and not parts:
+        return None
+    orders = [parts]
+    if pattern.commutative:
+        orders.append([(1 - index if index < 2 else index, test) for index, test in parts])
+
+    def fits(nodes: Mapping[int, Node], node: Node) -> bool:
+        if ops is not None and node.op not in ops:
+            return False
+        inputs = node.inputs
+        for order in orders:
+            for index, test in order:
+                if index >= len(inputs) or (value := inputs[index]) is None or not test(nodes, nodes[value.node]):
+                    break
+            else:
+                return True
+        return False
+
+    return fits
+
+
+def _is_constant(nodes: Mapping[int, Node], node: Node) -> bool:
+    return node.role is Role.CONSTANT
+
+
 class Search:
     """All the ways in which a pattern fits at one node."""
 
@@ -184,6 +227,9 @@ class Search:
             self._miss(node, bound, "it has too many operands", f"{len(node.inputs)}, not {wanted}")
         else:
             bound = (*bound, (pattern, value))
+            if not wanted:
+                yield bound
+                return
             operands = [node.input(index) for index in range(wanted)]
             yield from self._bind_operands(pattern.operands, operands, node, bound)
             if pattern.commutative:

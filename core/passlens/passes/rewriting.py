@@ -8,7 +8,7 @@ from passlens.ir import Module, Node, Step
 from passlens.ir.module import file_order
 from passlens.passes.passes import Pass, PassContext, PassError
 from passlens.passes.patterns import Decline, Search
-from passlens.passes.rules import DeclinedError, Match, Rule
+from passlens.passes.rules import DeclinedError, Rule
 from passlens.passes.settings import Settings
 
 STEPS_PER_NODE = 20
@@ -18,7 +18,7 @@ STEPS_PER_NODE = 20
 def _attempt(context: PassContext, rule: Rule, node: Node) -> Step | Decline:
     search = Search(context.module)
     for bound in search.matches(rule.pattern, node):
-        match = Match(context, bound)
+        match = rule.match_type(context, bound)
         try:
             if step := match.edit.commit(rule.name, rule.rewrite(match), match.operators):
                 return step
@@ -59,20 +59,30 @@ def why_not(module: Module, rule: Rule, node: Node, settings: Settings) -> Decli
 def rewrite_to_fixed_point(context: PassContext) -> None:
     """Visits the nodes in file order, and then again wherever a step may have made a new match."""
     module, rules = context.module, context.rules
-    general = [rule for rule in rules if rule.root_ops is None]
+    nodes, declines = module.nodes, context.declines
     ops = {op for rule in rules for op in rule.root_ops or ()}
-    by_op = {op: [rule for rule in rules if rule.root_ops is None or op in rule.root_ops] for op in ops}
-    start = sorted(module.nodes.values(), key=file_order) if general else module.with_op(*ops)
-    queue = deque(node.id for node in start)
+    anywhere = any(rule.root_ops is None for rule in rules)
+    start = sorted(nodes.values(), key=file_order) if anywhere else module.with_op(*ops)
+    if not start:
+        return
+    tests = [(rule, rule.outline, rule.screen and rule.screen(context)) for rule in rules]
+    general = [test for test in tests if test[0].root_ops is None]
+    by_op = {op: [test for test in tests if test[0].root_ops is None or op in test[0].root_ops] for op in ops}
+    queue = deque([node.id for node in start])
     queued = set(queue)
     most_steps = STEPS_PER_NODE * len(module.nodes) + 1000
     while queue:
-        context.check_cancelled()
         node_id = queue.popleft()
         queued.remove(node_id)
-        if (node := module.nodes.get(node_id)) is None:
+        if (node := nodes.get(node_id)) is None:
             continue
-        for rule in by_op.get(node.op, general):
+        context.current_node = node_id
+        for rule, fits, is_promising in by_op.get(node.op, general):
+            if (fits and not fits(nodes, node)) or (is_promising and not is_promising(node)):
+                if declines:
+                    declines.pop((node_id, rule.name), None)
+                continue
+            context.check_cancelled()
             if step := apply_rule(context, rule, node):
                 if len(context.steps) > most_steps:
                     raise PassError("no_fixed_point", f"The rules still fire after {most_steps:,} steps.", node)
@@ -81,6 +91,7 @@ def rewrite_to_fixed_point(context: PassContext) -> None:
                         queued.add(near.id)
                         queue.append(near.id)
                 break
+    context.current_node = None
 
 
 def _affected(module: Module, step: Step) -> Iterable[Node]:

@@ -9,7 +9,7 @@ from typing import Any, NoReturn
 
 from passlens.ir import Editor, Node, Value
 from passlens.passes.passes import PassContext
-from passlens.passes.patterns import Bound, Decline, Op, Pattern, root_ops
+from passlens.passes.patterns import Bound, Decline, Op, Outline, Pattern, outline, root_ops
 
 
 class DeclinedError(Exception):
@@ -20,7 +20,7 @@ class DeclinedError(Exception):
 class Match:
     """What a rule's function is given: the bound names, and the editor of its step."""
 
-    __slots__ = ("_bound", "context", "edit", "module", "root")
+    __slots__ = ("_bound", "_further", "context", "edit", "module", "root")
 
     def __init__(self, context: PassContext, bound: Bound) -> None:
         self.context = context
@@ -28,6 +28,7 @@ class Match:
         self.edit = Editor(context.module)
         self.root = context.module[bound[0][1].node]
         self._bound = bound
+        self._further: list[int] = []
 
     def get(self, name: str) -> Value | None:
         """The value bound to a name; None for a `Maybe` that is absent, or an alternative not taken."""
@@ -52,7 +53,12 @@ class Match:
     @property
     def operators(self) -> list[int]:
         """The ids of the matched operators, the root first."""
-        return list(dict.fromkeys([self.root.id, *(value.node for part, value in self._bound if isinstance(part, Op))]))
+        bound = [value.node for part, value in self._bound if isinstance(part, Op)]
+        return list(dict.fromkeys([self.root.id, *bound, *self._further]))
+
+    def include(self, node: Node) -> None:
+        """Counts a node that the rule found by itself among the matched ones."""
+        self._further.append(node.id)
 
     def require(self, holds: object, otherwise: str, **particulars: Any) -> None:
         """Declines unless the condition holds. `particulars` are those of `decline`."""
@@ -80,10 +86,18 @@ class Rule:
     pattern: Pattern
     rewrite: Callable[[Match], str]
     """Edits through `match.edit`, and returns one sentence that says why the rewrite is right."""
+    screen: Callable[[PassContext], Callable[[Node], object]] | None = None
+    """For speed: makes a test that is false only where the rule would decline, and not as a near miss."""
+    match_type: type[Match] = Match
+    """A dialect's own kind of match, with its helpers."""
 
     @cached_property
     def root_ops(self) -> frozenset[str] | None:
         return root_ops(self.pattern)
+
+    @cached_property
+    def outline(self) -> Outline | None:
+        return outline(self.pattern)
 
 
 def rule(name: str, pattern: Pattern) -> Callable[[Callable[[Match], str]], Rule]:

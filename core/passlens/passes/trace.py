@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from passlens.errors import InputError, unknown_name
-from passlens.ir import Module, Remark, Step
+from passlens.ir import Module, Outcome, Remark, Step
 
 if TYPE_CHECKING:
     from passlens.passes.registry import Plan
@@ -79,12 +79,16 @@ class Trace:
 
     @property
     def remarks(self) -> list[Remark]:
+        """Each once. A near miss that a later round of its pass no longer met is left out."""
+        last_runs = {run.slot: run for run in self.runs}
+        of_runs = (
+            remark
+            for run in self.runs
+            for remark in run.remarks
+            if remark.outcome is not Outcome.DECLINED or run is last_runs[run.slot]
+        )
         return list(
-            {
-                (remark.pass_name, remark.node, remark.rule, remark.message): remark
-                for remarks in (self.notes, *(run.remarks for run in self.runs))
-                for remark in remarks
-            }.values()
+            {(each.pass_name, each.node, each.rule, each.message): each for each in (*self.notes, *of_runs)}.values()
         )
 
     def find(self, name: str) -> PassRun:

@@ -3,7 +3,18 @@
 from typing import Any
 
 import numpy as np
-from onnx import AttributeProto, FunctionProto, GraphProto, ModelProto, NodeProto, TensorProto, ValueInfoProto, helper
+from onnx import (
+    AttributeProto,
+    FunctionProto,
+    GraphProto,
+    ModelProto,
+    NodeProto,
+    TensorProto,
+    TypeProto,
+    ValueInfoProto,
+    defs,
+    helper,
+)
 from onnx.numpy_helper import from_array
 
 from passlens.dialects.onnx.model import (
@@ -12,10 +23,11 @@ from passlens.dialects.onnx.model import (
     AttributeRef,
     Origin,
     Source,
+    has_initializers,
     schema_of,
     split_op,
 )
-from passlens.dialects.onnx.naming import ValueNames
+from passlens.dialects.onnx.naming import ValueNames, separate_node_names
 from passlens.dialects.onnx.payloads import SMALL_BYTES, Buffer, Payload, Payloads, new_token
 from passlens.dialects.onnx.tensors import WHOLE_BYTE_TYPES, SparseTensor, StoredTensor
 from passlens.dialects.onnx.types import DTYPE_CODES, decode_type, encode_type
@@ -66,13 +78,12 @@ class _Builder:
             body.ClearField("initializer")
             body.ClearField("sparse_initializer")
         in_file_order = self._module.members(graph.id)
-        # Before IR version 4 an initializer must be an input too, and a body's inputs are fixed by its operator.
-        has_initializers = self._ir_version >= FIRST_IR_WITH_DEFAULTS or outer is None
-        written = {node.id for node in in_file_order if self._add_boundary(body, node, names, has_initializers)}
+        may_initialize = has_initializers(self._module, graph.id)
+        written = {node.id for node in in_file_order if self._add_boundary(body, node, names, may_initialize)}
         outputs = set(names.outputs.values())
         for node in members:
             if node.id not in written and node.role in (Role.OPERATOR, Role.CONSTANT):
-                self._add_node(body, node, names, has_initializers)
+                self._add_node(body, node, names, may_initialize)
             for index, port in enumerate(node.outputs if node.role is not Role.OUTPUT else ()):
                 name = names[node.value(index)]
                 is_news = node.role is Role.OPERATOR and name not in outputs
@@ -80,8 +91,9 @@ class _Builder:
                     _describe(body.value_info.add(), name, port.type, declared.get(name))
         for name, original in names.copies.items():
             body.node.add(op_type="Identity", input=[original], output=[name])
+        separate_node_names(body.node, graph.extra.node if graph.extra else ())
 
-    def _add_boundary(self, body: Body, node: Node, names: ValueNames, has_initializers: bool) -> bool:
+    def _add_boundary(self, body: Body, node: Node, names: ValueNames, may_initialize: bool) -> bool:
         """Writes an input, an output or an initializer, and says whether the node was one."""
         if node.role is Role.GRAPH or node.op:
             return False
@@ -92,7 +104,7 @@ class _Builder:
             return node.role is not Role.CONSTANT
         info = node.extra if isinstance(node.extra, ValueInfoProto) else None
         if node.role is Role.CONSTANT:
-            if not has_initializers and info is None:
+            if not may_initialize and info is None:
                 return False
             self._add_initializer(body, name, node.attrs["value"], info)
         elif "undefined" not in node.attrs:
@@ -110,7 +122,7 @@ class _Builder:
         if self._ir_version < FIRST_IR_WITH_DEFAULTS:
             _describe(graph.input.add(), name, tensor.type, info)
 
-    def _add_node(self, body: Body, node: Node, names: ValueNames, has_initializers: bool) -> None:
+    def _add_node(self, body: Body, node: Node, names: ValueNames, may_initialize: bool) -> None:
         inputs = [names[value] for value in node.inputs]
         op, attrs = node.op or "Constant", node.attrs
         if node.role is Role.CONSTANT and op != "Constant":
@@ -122,7 +134,7 @@ class _Builder:
                 attrs = {"value": ArrayTensor(tensor.compact().reshape(1))}
             inputs = [names.fresh(f"{name}_{part}") for part in parts]
             for input_name, part in zip(inputs, parts.values(), strict=True):
-                if has_initializers and isinstance(body, GraphProto):
+                if may_initialize and isinstance(body, GraphProto):
                     self._add_initializer(body, input_name, part, None)
                 else:
                     holder = body.node.add(op_type="Constant", output=[input_name])
@@ -172,18 +184,10 @@ class _Builder:
             self._fill_body(body, graph, names)
 
     def _add_attribute(self, proto: NodeProto, node: Node, name: str, value: Any) -> None:
-        schema = schema_of(self._module, node)
-        kind: Any = schema.attributes[name].type if schema and name in schema.attributes else None
-        kind = None if kind is None else kind.value
-        if isinstance(value, AttributeRef):
-            proto.attribute.add(name=name, ref_attr_name=value.name, type=kind)
-        elif isinstance(value, Tensor):
+        if isinstance(value, Tensor):
             self._store(proto.attribute.add(name=name, type=AttributeProto.TENSOR).t, value)
-        elif isinstance(value, Type):
-            proto.attribute.add(name=name, type=AttributeProto.TYPE_PROTO).tp.ParseFromString(encode_type(value))
         else:
-            value = float(value) if kind == AttributeProto.FLOAT else value
-            proto.attribute.append(helper.make_attribute(name, value, attr_type=kind))
+            proto.attribute.append(attribute_proto(name, value, schema_of(self._module, node)))
 
     def _store(self, proto: TensorProto, tensor: Tensor) -> TensorProto:
         if isinstance(tensor, StoredTensor):
@@ -196,6 +200,19 @@ class _Builder:
         else:
             proto.CopyFrom(from_array(array))
         return proto
+
+
+def attribute_proto(name: str, value: Any, schema: defs.OpSchema | None) -> AttributeProto:
+    """An attribute that stands alone: a tensor's numbers are in it."""
+    kind: Any = schema.attributes[name].type if schema and name in schema.attributes else None
+    kind = None if kind is None else kind.value
+    if isinstance(value, AttributeRef):
+        return AttributeProto(name=name, ref_attr_name=value.name, type=kind)
+    if isinstance(value, Tensor):
+        return helper.make_attribute(name, from_array(value.array()))
+    if isinstance(value, Type):
+        return helper.make_attribute(name, TypeProto.FromString(encode_type(value)))
+    return helper.make_attribute(name, float(value) if kind == AttributeProto.FLOAT else value, attr_type=kind)
 
 
 def _describe(info: ValueInfoProto, name: str, type_: Type | None, as_read: ValueInfoProto | None) -> None:

@@ -1,13 +1,15 @@
 """The ONNX dialect. What the first picture does not need is imported later."""
 
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 from passlens.dialects.base import Dialect, Reading
 from passlens.dialects.onnx.formats import load_source
 from passlens.dialects.onnx.hints import OnnxHints
-from passlens.dialects.onnx.model import DIALECT_NAME
+from passlens.dialects.onnx.model import DIALECT_NAME, INPUT_SHAPES
 from passlens.dialects.onnx.reader import read_model
-from passlens.ir import Module
+from passlens.ir import Module, Remark
 from passlens.passes import Registry
 
 
@@ -26,7 +28,17 @@ class OnnxDialect(Dialect):
         write_model(module, path)
 
     def registry(self, module: Module) -> Registry:
-        return Registry(self.name)
+        from passlens.dialects.onnx.passes import PASSES
+
+        return Registry(self.name, PASSES)
+
+    def check(self, module: Module) -> list[Remark]:
+        from passlens.dialects.onnx.checks import check_module
+
+        return check_module(module)
+
+    def shape_settings(self, shapes: Mapping[str, tuple[int, ...]]) -> dict[str, Any]:
+        return {INPUT_SHAPES.key: {name: list(shape) for name, shape in shapes.items()}}
 
 
 DIALECT = OnnxDialect()

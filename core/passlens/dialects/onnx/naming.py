@@ -2,7 +2,29 @@
 
 from __future__ import annotations
 
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from onnx import NodeProto
+
 from passlens.ir import Module, Node, Role, Value
+
+
+def separate_node_names(nodes: Sequence[NodeProto], as_read: Iterable[NodeProto]) -> None:
+    """Renames the nodes that edits have given the name of another, which ONNX Runtime would refuse."""
+    names = [node.name for node in nodes]
+    taken = set(names) - {""}
+    if len(taken) == len(names) - names.count(""):
+        return
+    allowed = Counter(node.name for node in as_read)
+    met: Counter[str] = Counter()
+    for node, name in zip(nodes, names, strict=True):
+        met[name] += 1
+        if name and met[name] > max(allowed[name], 1):
+            while (new_name := f"{name}_{met[name] - 1}") in taken:
+                met[name] += 1
+            node.name = new_name
+            taken.add(new_name)
 
 
 class ValueNames:

@@ -98,7 +98,9 @@ class _Reader:
             self._output(names, info.name, _type(info), info)
 
     def _function(self, proto: FunctionProto, graph: int) -> None:
-        attrs = {"opsets": _opsets(proto.opset_import)}
+        attrs: dict[str, Any] = {"opsets": _opsets(proto.opset_import)}
+        if proto.attribute_proto:
+            attrs["defaults"] = {each.name: self._attribute(each, each.type) for each in proto.attribute_proto}
         self._nodes.append(Node(graph, NO_GRAPH, Role.GRAPH, name=proto.name, attrs=attrs, order=graph, extra=proto))
         names = _Names(graph, None, _types(proto.value_info))
         for name in proto.input:
@@ -134,6 +136,8 @@ class _Reader:
             self._nodes.append(self._operator(node, proto, outputs, names))
             for index, name in enumerate(outputs):
                 if name:
+                    if names.outer and any(name in outer.defined for outer in names.outer.chain()):
+                        self._error(node, "repeated-name", f"The value '{name}' is defined in an outer graph too.")
                     self._bind(names, name, Value(node, index))
 
     def _operator(self, node: int, proto: NodeProto, outputs: Sequence[str], names: _Names) -> Node:
@@ -148,7 +152,7 @@ class _Reader:
         attrs = self._attributes(node, proto.attribute, names, links) if proto.attribute else NO_ATTRS
         ports = tuple([Port(value, names.types.get(value)) for value in outputs])
         role = Role.OPERATOR
-        if op == "Constant" and len(ports) == 1 and not inputs and (tensor := _constant(attrs)) is not None:
+        if op == "Constant" and len(ports) == 1 and not inputs and (tensor := constant_of(attrs)) is not None:
             role, attrs, ports = Role.CONSTANT, {"value": tensor}, (Port(outputs[0], tensor.type),)
         scope = scope_of(proto, name or (outputs[0] if outputs else ""))
         origin = Origin(proto, op, attrs)
@@ -273,7 +277,7 @@ def _types(infos: Iterable[ValueInfoProto]) -> dict[str, Type | None]:
     return {info.name: type_ for info in infos if (type_ := _type(info))}
 
 
-def _constant(attrs: Any) -> Tensor | None:
+def constant_of(attrs: Any) -> Tensor | None:
     """What a Constant node holds, in any of its spellings."""
     if len(attrs) != 1:
         return None

@@ -1,16 +1,17 @@
 """Handles for the tensors of an ONNX file."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from onnx import SparseTensorProto, TensorProto, numpy_helper
+from onnx import SparseTensorProto, TensorProto, checker, numpy_helper
 
 from passlens.dialects.onnx.external import ExternalData
 from passlens.dialects.onnx.payloads import SMALL_BYTES, Payload
 from passlens.dialects.onnx.types import DTYPE_NAMES, numpy_dtype
 from passlens.errors import InputError
-from passlens.ir import Tensor
+from passlens.ir import ArrayTensor, Tensor
 
 WHOLE_BYTE_TYPES = frozenset(
     ["bool", "bfloat16", "float16", "float32", "float64", "complex64", "complex128"]
@@ -44,6 +45,19 @@ class StoredTensor(Tensor):
             self._small = array
         return array
 
+    @property
+    def raw_length(self) -> int | None:
+        """How many bytes it has outside `proto`, if that is where they are."""
+        if isinstance(self.data, ExternalData):
+            return self.data.length
+        return len(self.data.view()) if isinstance(self.data, Payload) else None
+
+    def first_bytes(self, count: int) -> bytes:
+        """The start of its numbers, without reading the rest."""
+        if isinstance(self.data, ExternalData) and self.dtype in WHOLE_BYTE_TYPES:
+            return b"".join(replace(self.data, length=min(count, self.data.length)).blocks())
+        return self.compact().flat[:count].tobytes()[:count]
+
     def _decode(self) -> NDArray[Any]:
         if isinstance(self.data, InputError):
             raise UnreadableTensorError(str(self.data))
@@ -56,18 +70,24 @@ class StoredTensor(Tensor):
 
 
 class SparseTensor(Tensor):
-    __slots__ = ("_indices", "_values", "proto")
+    __slots__ = ("_indices", "_values", "held", "proto")
 
     def __init__(self, proto: SparseTensorProto, values: Tensor, indices: Tensor) -> None:
         super().__init__(values.dtype, tuple(proto.dims))
+        self.held = values.size
         self.proto = proto
         self._values = values
         self._indices = indices
 
+    def check(self) -> None:
+        """Raises `ValidationError` for indices that are out of range or out of order."""
+        values, indices = (numpy_helper.from_array(part.array()) for part in (self._values, self._indices))
+        checker.check_sparse_tensor(SparseTensorProto(values=values, indices=indices, dims=self.shape))
+
     def compact(self) -> NDArray[Any]:
         values, indices = self._values.array(), self._indices.array()
         try:
-            dense = np.zeros(self.shape, values.dtype)
+            dense = np.full(self.shape, "", object) if self.dtype == "string" else np.zeros(self.shape, values.dtype)
             if indices.ndim == 1:
                 dense.reshape(-1)[indices] = values
             else:
@@ -75,3 +95,15 @@ class SparseTensor(Tensor):
         except (ValueError, IndexError, MemoryError) as error:
             raise UnreadableTensorError(f"'{self.proto.values.name}' is no sparse {self.type}: {error}") from error
         return dense
+
+
+def stored_bytes(tensor: Tensor) -> int:
+    """About how much room the tensor takes in a file."""
+    if isinstance(tensor, ArrayTensor):
+        return tensor.compact().nbytes
+    return (tensor.held if isinstance(tensor, SparseTensor) else tensor.size) * numpy_dtype(tensor.dtype).itemsize
+
+
+def unrepeated(array: NDArray[Any]) -> NDArray[Any]:
+    """A broadcast view with each repeated axis cut down to one entry."""
+    return array[tuple(slice(None) if step else slice(1) for step in array.strides)] if 0 in array.strides else array

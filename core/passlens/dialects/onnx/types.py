@@ -65,3 +65,13 @@ def _describe(proto: TypeProto) -> str:
         case "opaque_type":
             return f"opaque<{proto.opaque_type.name}>"
     return "?"
+
+
+def without_sizes(type_: Type) -> Type:
+    """A sequence's or optional's type with no word on the shapes inside it. Those of one sequence may differ."""
+    proto = inner = TypeProto.FromString(type_.extra)
+    while (kind := inner.WhichOneof("value")) in ("sequence_type", "optional_type"):
+        inner = getattr(inner, str(kind)).elem_type
+    if kind == "tensor_type":
+        inner.tensor_type.ClearField("shape")
+    return decode_type(proto.SerializeToString()) or type_

@@ -1,0 +1,20 @@
+"""Words and lists that several families of rules share."""
+
+from collections.abc import Iterable
+
+from passlens.dialects.onnx.analysis.sizes import Formula, Size
+from passlens.ir import Tensor
+from passlens.picture.hints import LISTED_NUMBERS, value_text
+
+QUANTIZING = frozenset(["QuantizeLinear", "DequantizeLinear", "DynamicQuantizeLinear"])
+"""Runtimes find quantized operators by these nodes around them, so they stay where they are."""
+
+
+def told(tensor: Tensor) -> str:
+    """A small constant's numbers, or a large one's type."""
+    return value_text(tensor) if tensor.size <= LISTED_NUMBERS and len(tensor.shape) <= 1 else str(tensor.type)
+
+
+def told_sizes(sizes: Iterable[Size]) -> str:
+    names = [size.name or "?" if isinstance(size, Formula) else "?" if size is None else str(size) for size in sizes]
+    return f"[{', '.join(names)}]"
