@@ -1,7 +1,6 @@
 """The `passlens` command. Each subcommand is a module of `commands`, imported only when it is used."""
 
 import importlib
-import pkgutil
 from collections.abc import Sequence
 
 import click
@@ -16,7 +15,7 @@ BAD_INPUT = 2
 
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return [module.name for module in pkgutil.iter_modules(commands.__path__)]
+        return commands.command_names()
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         command: click.Command = importlib.import_module(f"{commands.__name__}.{cmd_name}").command

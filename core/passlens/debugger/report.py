@@ -1,21 +1,25 @@
 """A trace as the plain data of `--json`."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from passlens.debugger.document import Document
-from passlens.ir import Remark
+from passlens.ir import Node, Remark
 from passlens.passes import Plan, Status, Trace
 
 
-def node_labels(trace: Trace) -> dict[int, str]:
-    """The name of every node that was alive at any step."""
-    added = (node for step in trace.steps for node in step.added)
-    return {node.id: node.label for nodes in (trace.original.nodes.values(), added) for node in nodes}
+def every_node(trace: Trace) -> dict[int, Node]:
+    """Each node that was alive at any step, as it first was."""
+    return trace.original.nodes | {node.id: node for step in trace.steps for node in step.added}
 
 
-def remark_report(remark: Remark, labels: dict[int, str]) -> dict[str, Any]:
+def _label(node: int | None, nodes: Mapping[int, Node]) -> str | None:
+    return nodes[node].label if node is not None and node in nodes else None
+
+
+def remark_report(remark: Remark, nodes: Mapping[int, Node]) -> dict[str, Any]:
     return {
-        "node": None if remark.node is None else labels.get(remark.node),
+        "node": _label(remark.node, nodes),
         "pass": remark.pass_name or None,
         "rule": remark.rule,
         "outcome": remark.outcome.value,
@@ -26,7 +30,7 @@ def remark_report(remark: Remark, labels: dict[int, str]) -> dict[str, Any]:
 
 
 def run_report(document: Document, trace: Trace) -> dict[str, Any]:
-    labels = node_labels(trace)
+    nodes = every_node(trace)
     error = trace.error
     return {
         "passes": [
@@ -45,12 +49,12 @@ def run_report(document: Document, trace: Trace) -> dict[str, Any]:
         and {
             "pass": error.pass_name,
             "kind": error.kind,
-            "node": None if error.node is None else labels.get(error.node),
+            "node": _label(error.node, nodes),
             "message": error.message,
         },
         "nodes_before": trace.original.operator_count,
         "nodes_after": trace.result.operator_count,
-        "remarks": [remark_report(remark, labels) for remark in trace.remarks],
+        "remarks": [remark_report(remark, nodes) for remark in trace.remarks],
         **document.dialect.report(trace),
     }
 

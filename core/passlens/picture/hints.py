@@ -64,11 +64,15 @@ class Hints:
 LISTED_NUMBERS = 6
 
 
+def is_listed(tensor: Tensor) -> bool:
+    return tensor.size <= LISTED_NUMBERS and len(tensor.shape) <= 1
+
+
 def value_text(value: Any) -> str:
     """An attribute or a constant on one line. A large tensor is not read: it shows as its shape."""
     if isinstance(value, Tensor):
-        if value.size > LISTED_NUMBERS or len(value.shape) > 1:
-            return "×".join(map(str, value.shape)) if len(value.shape) > 1 else f"({value.size})"
+        if not is_listed(value):
+            return f"‹{'×'.join(map(str, value.shape))}›"
         return value_text(value.array().tolist())
     if isinstance(value, float):
         return f"{value:.6g}"

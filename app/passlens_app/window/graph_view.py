@@ -1,0 +1,150 @@
+"""The panes, locked together on one camera, with the minimap and the text diff."""
+
+import math
+
+from PySide6.QtCore import QSizeF, Qt
+from PySide6.QtGui import QResizeEvent
+from PySide6.QtWidgets import QBoxLayout, QStackedWidget, QWidget
+
+from passlens.debugger.messages import Goal
+from passlens.debugger.timeline import ORIGINAL
+from passlens.picture.scene import DETAIL_ZOOM, Box, Kind, Side
+from passlens_app.window.camera import Camera
+from passlens_app.window.canvas import Canvas
+from passlens_app.window.look import Look, panel, stack
+from passlens_app.window.minimap import Minimap
+from passlens_app.window.navigator import Anchors, Mode, Navigator
+from passlens_app.window.text_diff import TextDiff
+
+READABLE_ZOOM = 0.45
+DIVIDER = 1
+
+
+class _PaneArea(QWidget):
+    """Places the panes itself, so that they are always exactly the same size."""
+
+    def __init__(self, panes: list[Canvas], camera: Camera) -> None:
+        super().__init__()
+        self._panes, self._camera = panes, camera
+        self.count, self.stacked = 1, False
+        self.setObjectName("paneArea")
+        self.setAttribute(Qt.WidgetAttribute.WA_StyledBackground)
+        self.setMinimumSize(250, 200)
+        for pane in panes:
+            pane.setParent(self)
+
+    def pane_size(self, count: int) -> QSizeF:
+        width, height = self.width(), self.height()
+        if count == 1:
+            return QSizeF(width, height)
+        return QSizeF(width, (height - DIVIDER) // 2) if self.stacked else QSizeF((width - DIVIDER) // 2, height)
+
+    def place(self) -> None:
+        size = self._camera.size = self.pane_size(self.count)
+        width, height = size.toSize().width(), size.toSize().height()
+        for index, pane in enumerate(self._panes):
+            x, y = (0, self.height() - height) if self.stacked else (self.width() - width, 0)
+            pane.setGeometry(x * index, y * index, width, height)
+            pane.setVisible(index < self.count)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        # The top left of the picture holds still, as the text of a page would.
+        camera, before = self._camera, self._camera.size
+        self.place()
+        grown = (camera.size - before) / (2 * camera.zoom)
+        camera.shift(*((grown.width(), 0) if self.stacked else (0, grown.height())))
+
+
+class GraphView(QStackedWidget):
+    def __init__(self, navigator: Navigator, look: Look) -> None:
+        super().__init__()
+        self._navigator = navigator
+        self.camera = Camera(self)
+        self.panes = [Canvas(navigator, self.camera, look) for _ in range(2)]
+        self.minimap = Minimap(navigator, self.camera, look)
+        self.text_diff = TextDiff(navigator, look)
+        self._area = _PaneArea(self.panes, self.camera)
+        self._row = stack(self._area, self.minimap, across=True)
+        self._row.setStretch(0, 1)
+        self.addWidget(panel(self._row))
+        self.addWidget(self.text_diff)
+        navigator.viewport = self._viewport
+        navigator.shown_changed.connect(self._on_shown)
+        navigator.pieces_arrived.connect(self._on_pieces)
+        self.camera.changed.connect(self._fetch_pieces)
+
+    @property
+    def active_pane(self) -> Canvas:
+        return next((pane for pane in self.panes if pane.hasFocus()), self.panes[self._area.count - 1])
+
+    def fold_selected(self) -> None:
+        if (card := self.active_pane.selected_card()) and (
+            scope := card.scope[: -1 if card.kind is Kind.FOLD else None]
+        ):
+            self._navigator.fold(scope, True, card.node)
+
+    def _viewport(self, pane_count: int) -> tuple[Box, float, Anchors]:
+        camera = self.camera
+        cards = [card for pane in self.panes[: self._area.count] for card in pane.visible_cards()]
+        cards = [card for card in cards if not card.is_stub]
+        subject = self._navigator.subject
+        cards.sort(key=lambda card: (card.node != subject, math.dist(card.box.centre, (camera.x, camera.y))))
+        anchors = {card.node: card.box for card in cards}
+        return camera.region(self._area.pane_size(pane_count)), camera.zoom, anchors
+
+    def _on_shown(self) -> None:
+        navigator, area = self._navigator, self._area
+        shown, sides = navigator.shown, navigator.shown_sides
+        assert shown is not None
+        horizontal = shown.outline.horizontal
+        has_turned, had_focus = horizontal != area.stacked, self.active_pane.hasFocus()
+        self.setCurrentIndex(1 if navigator.mode is Mode.TEXT else 0)
+        self._row.setDirection(QBoxLayout.Direction.TopToBottom if horizontal else QBoxLayout.Direction.LeftToRight)
+        self.minimap.turn(horizontal)
+        self._row.activate()
+        area.count, area.stacked = len(sides), horizontal
+        area.place()
+        for pane, side in zip(self.panes, sides, strict=False):
+            pane.side = side
+            pane.caption = "" if navigator.shown_position == ORIGINAL else _CAPTIONS[side]
+            pane.setAccessibleName(pane.caption or "Graph")
+        if had_focus and not self.active_pane.hasFocus():
+            self.active_pane.setFocus()
+        self.camera.bounds = shown.outline.box
+        self._aim(has_turned)
+        self._on_pieces()
+
+    def _aim(self, has_turned: bool) -> None:
+        shown, camera = self._navigator.shown, self.camera
+        if shown is None or shown.box is None:
+            return
+        box, anchor = shown.box, self._navigator.anchors.get(-1 if shown.focus is None else shown.focus)
+        if shown.goal is Goal.START:
+            camera.jump(*box.centre, camera.size.width() / box.width)
+        elif shown.goal is Goal.KEEP and anchor is not None and not has_turned:
+            camera.shift(box.centre[0] - anchor.centre[0], box.y - anchor.y)
+            if not camera.region().meets(box):
+                camera.jump(*box.centre)
+        elif camera.zoom < READABLE_ZOOM and shown.goal is not Goal.KEEP:
+            camera.jump(*box.centre, 0.9)
+        elif self._navigator.has_same_layout:
+            camera.glide(*box.centre)
+        else:
+            camera.jump(*box.centre)
+
+    def _on_pieces(self) -> None:
+        for piece in self._navigator.pieces.values():
+            self.camera.bounds = self.camera.bounds.joined(piece.box)
+        self._fetch_pieces()
+
+    def _fetch_pieces(self) -> None:
+        """What is in view first, from the middle outwards, and then what a pan will reach next."""
+        shown, region = self._navigator.shown, self.camera.region()
+        if shown is not None and self.camera.zoom >= DETAIL_ZOOM:
+            visible = shown.outline.bands_in(region)
+            middle = (visible.start + visible.stop - 1) / 2
+            near = shown.outline.bands_in(region.grown(max(region.width, region.height) / 2))
+            self._navigator.want_pieces(sorted(near, key=lambda index: abs(index - middle)))
+
+
+_CAPTIONS = {Side.BEFORE: "Before", Side.AFTER: "After", Side.OVERLAY: "Before and after"}

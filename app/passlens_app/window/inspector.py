@@ -1,0 +1,129 @@
+"""Everything about the selected node; with none, about the node in focus or the graph."""
+
+import re
+from functools import partial
+from html import escape
+
+from PySide6.QtCore import QSize, QUrl
+from PySide6.QtGui import QTextOption
+from PySide6.QtWidgets import QComboBox, QTextBrowser, QWidget
+
+from passlens.debugger.messages import Inspection, NodeOption, Row
+from passlens.ir import Change
+from passlens_app.theme import MARKS, Theme
+from passlens_app.window.look import ElidedLabel, Look, clear, panel, stack
+from passlens_app.window.navigator import Navigator
+
+
+class Inspector(QWidget):
+    def __init__(self, navigator: Navigator, look: Look) -> None:
+        super().__init__()
+        self._navigator, self._look = navigator, look
+        self.inspection: Inspection | None = None
+        self.page = QTextBrowser()
+        self.page.setOpenLinks(False)
+        self.page.setWordWrapMode(QTextOption.WrapMode.WrapAtWordBoundaryOrAnywhere)
+        self.page.document().setDocumentMargin(12)
+        self.page.setAccessibleName("Inspector")
+        self.page.anchorClicked.connect(self._follow)
+        self._options = stack()
+        self.setLayout(stack(self.page, self._options))
+        for signal in (navigator.shown_changed, navigator.selection_changed):
+            signal.connect(self._refresh)
+        look.changed.connect(self._draw)
+
+    def sizeHint(self) -> QSize:
+        return QSize(290, 400)
+
+    def _refresh(self) -> None:
+        navigator = self._navigator
+        if navigator.shown is not None:
+            navigator.pipeline.ask("inspect", "inspect", navigator.shown.view, navigator.subject, then=self._show)
+
+    def _show(self, inspection: Inspection) -> None:
+        self._navigator.name_selection(inspection.node, inspection.name)
+        if inspection != self.inspection:
+            scrolled = self.page.verticalScrollBar().value()
+            is_same_node = self.inspection is not None and self.inspection.node == inspection.node
+            self.inspection = inspection
+            self._draw()
+            self.page.verticalScrollBar().setValue(scrolled if is_same_node else 0)
+
+    def _draw(self) -> None:
+        if self.inspection is None:
+            return
+        self.page.setHtml(_page(self.inspection, self._look.theme))
+        clear(self._options)
+        for option in self.inspection.options:
+            box = QComboBox()
+            box.setAccessibleName(option.label)
+            box.addItems(list(option.choices))
+            box.setCurrentText(option.current)
+            box.textActivated.connect(partial(self._choose, option))
+            self._options.addWidget(panel(stack(ElidedLabel(option.label), None, box, across=True, margins=(12, 5))))
+
+    def _choose(self, option: NodeOption, choice: str) -> None:
+        self._navigator.pipeline.change_settings(dict(option.choices[choice]))
+
+    def follow_edge(self, forward: bool) -> None:
+        if self.inspection and (node := self.inspection.reader if forward else self.inspection.source) is not None:
+            self._navigator.reveal(node)
+
+    def _follow(self, url: QUrl) -> None:
+        number = int(url.path())
+        if url.scheme() == "step" and self.inspection is not None:
+            self._navigator.go_to_state(number, self.inspection.node)
+        elif url.scheme() == "graph":
+            self._navigator.enter(number)
+        else:
+            self._navigator.reveal(number)
+
+
+def _text(text: str) -> str:
+    return re.sub(r" (?= )", "&nbsp;", escape(text)).replace("\n", "<br>")
+
+
+def _span(text: str, theme: Theme, colour: str, style: str = "") -> str:
+    return f"<span style='color: {theme[colour].name()}; {style}'>{_text(text)}</span>"
+
+
+def _link(target: str, text: str, theme: Theme) -> str:
+    return f"<a href='{target}' style='color: {theme['accent'].name()}; text-decoration: none'>{_text(text)}</a>"
+
+
+def _page(inspection: Inspection, theme: Theme) -> str:
+    change = inspection.change
+    title = f"<span style='font-size: 17px; font-weight: 500'>{_text(inspection.title)}</span>"
+    if change is not Change.NONE:
+        words = f"{MARKS.get(change, '')} {change.value}"
+        title += f"&nbsp;&nbsp;<span style='color: {theme.change(change).name()}'>{words}</span>"
+    parts = [f"<div>{title}</div><div style='margin-top: 2px'>{_span(inspection.name, theme, 'muted')}</div>"]
+    for graph, name in inspection.graphs:
+        parts.append(f"<div style='margin-top: 5px'>{_link(f'graph:{graph}', f'Enter {name} ›', theme)}</div>")
+    parts.append("<table width='100%' cellspacing='0' cellpadding='0' style='font-size: 12px'>")
+    for heading, rows in inspection.sections:
+        words = _span(heading.upper(), theme, "muted", "font-size: 11px; font-weight: 500")
+        rule = f"padding: 15px 0 4px 0; border-bottom: 1px solid {theme['border'].name()}"
+        parts += [f"<tr><td colspan='2' style='{rule}'>{words}</td></tr>", *(_row(row, theme) for row in rows)]
+    return "".join(parts) + "</table>"
+
+
+def _row(row: Row, theme: Theme) -> str:
+    target = f"node:{row.node}" if row.node is not None else f"step:{row.step}" if row.step is not None else ""
+    lines = [_link(target, row.text, theme) if target else _text(row.text)] if row.text else []
+    if row.note:
+        lines.append(_span(row.note, theme, "muted"))
+    if row.was is not None:
+        lines.append(_span("was ", theme, "muted") + _span(row.was, theme, "removed"))
+    if row.outcome is not None:
+        verdict = (
+            f"<span style='color: {theme.outcome(row.outcome).name()}; font-weight: 500'>{row.outcome.value}</span>"
+        )
+        body = "<br>".join([f"{verdict}&nbsp; {_span(row.name, theme, 'muted')}", *lines])
+        return f"<tr><td colspan='2' style='padding-top: 6px'>{body}</td></tr>"
+    name = _span(row.name, theme, "muted")
+    if row.change is not Change.NONE:
+        words = _text(f"{MARKS.get(row.change, '~')} {row.name}")
+        name = f"<span style='color: {theme.change(row.change).name()}; font-weight: 500'>{words}</span>"
+    body = "<br>".join(lines)
+    return f"<tr><td width='31%' style='padding: 5px 6px 0 0'>{name}</td><td style='padding-top: 5px'>{body}</td></tr>"

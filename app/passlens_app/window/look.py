@@ -1,0 +1,135 @@
+"""The theme that is in use, icons, and small widgets that keep users' text as text."""
+
+import html
+from functools import cache
+from pathlib import Path
+
+from PySide6.QtCore import QObject, QSize, Qt, Signal
+from PySide6.QtGui import QAction, QColor, QIcon, QPainter, QPaintEvent
+from PySide6.QtWidgets import QApplication, QBoxLayout, QLabel, QSizePolicy, QToolButton, QWidget
+
+from passlens_app.theme import Theme, theme_named
+
+SYSTEM = "system"
+
+
+class Look(QObject):
+    changed = Signal()
+
+    def __init__(self, choice: str, parent: QObject) -> None:
+        super().__init__(parent)
+        self.choose(choice)
+        QApplication.styleHints().colorSchemeChanged.connect(self._follow_system)
+
+    def choose(self, choice: str) -> None:
+        """A theme's name, or `SYSTEM`."""
+        self.choice = choice
+        prefers_dark = QApplication.styleHints().colorScheme() is Qt.ColorScheme.Dark
+        self.theme: Theme = theme_named(choice if choice in ("light", "dark") else "dark" if prefers_dark else "light")
+        QApplication.setPalette(self.theme.palette())
+        self.changed.emit()
+
+    def _follow_system(self) -> None:
+        self.choose(self.choice)
+
+    def icon(self, name: str, colour: QColor | None = None) -> QIcon:
+        """One of the Phosphor icons."""
+        return _icon(name, (colour or self.theme["muted"]).name(), self.theme["faint"].name())
+
+
+@cache
+def _icon_font() -> object:
+    """Only the one font: `qtawesome.icon` would load and check all twelve."""
+    import qtawesome
+
+    folder, _ = qtawesome.get_fonts_info()
+    font, names = (next(Path(folder).glob(pattern)).name for pattern in ("phosphor*.ttf", "phosphor*.json"))
+    return qtawesome.IconicFont(("ph", font, names))
+
+
+@cache
+def _icon(name: str, colour: str, disabled: str) -> QIcon:
+    icon: QIcon = _icon_font().icon(f"ph.{name}", color=colour, color_disabled=disabled)  # type: ignore[attr-defined]
+    return icon
+
+
+def tooltip(text: str) -> str:
+    """Qt would take anything that looks like a tag for one."""
+    return f"<p style='white-space: pre-wrap'>{html.escape(text)}</p>" if text else ""
+
+
+def menu_text(text: str) -> str:
+    return text.replace("&", "&&")
+
+
+def label(text: str = "", style: str = "", wrap: bool = False) -> QLabel:
+    """`style` is an object name that the style sheet knows."""
+    widget = QLabel()
+    widget.setTextFormat(Qt.TextFormat.PlainText)
+    widget.setObjectName(style)
+    widget.setWordWrap(wrap)
+    widget.setText(text)
+    return widget
+
+
+class ElidedLabel(QLabel):
+    """One line that gives way to its neighbours. The tooltip has all of it."""
+
+    def __init__(self, text: str = "", style: str = "") -> None:
+        super().__init__()
+        self.setTextFormat(Qt.TextFormat.PlainText)
+        self.setObjectName(style)
+        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)
+        self.setText(text)
+
+    def setText(self, text: str) -> None:
+        super().setText(" ".join(text.splitlines()))
+        self.setToolTip(tooltip(text))
+
+    def minimumSizeHint(self) -> QSize:
+        return QSize(10, super().minimumSizeHint().height())
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        with QPainter(self) as painter:
+            text = self.fontMetrics().elidedText(self.text(), Qt.TextElideMode.ElideRight, self.width() + 1)
+            painter.drawText(self.rect(), Qt.AlignmentFlag.AlignVCenter | Qt.TextFlag.TextDontClip, text)
+
+
+def tool_button(action: QAction, with_text: bool = False) -> QToolButton:
+    button = QToolButton()
+    button.setDefaultAction(action)
+    button.setIconSize(QSize(18, 18))
+    if with_text:
+        button.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+    return button
+
+
+def stack(
+    *parts: QWidget | QBoxLayout | None, across: bool = False, margins: tuple[int, int] = (0, 0), spacing: int = 0
+) -> QBoxLayout:
+    """A row or a column. None is a stretch."""
+    layout = QBoxLayout(QBoxLayout.Direction.LeftToRight if across else QBoxLayout.Direction.TopToBottom)
+    layout.setContentsMargins(*margins, *margins)
+    layout.setSpacing(spacing)
+    for part in parts:
+        if part is None:
+            layout.addStretch(1)
+        elif isinstance(part, QWidget):
+            layout.addWidget(part)
+        else:
+            layout.addLayout(part)
+    return layout
+
+
+def panel(layout: QBoxLayout, style: str = "panel") -> QWidget:
+    widget = QWidget()
+    widget.setObjectName(style)
+    widget.setLayout(layout)
+    return widget
+
+
+def clear(layout: QBoxLayout) -> None:
+    while (item := layout.takeAt(0)) is not None:
+        if (widget := item.widget()) is not None:
+            widget.hide()
+            widget.deleteLater()

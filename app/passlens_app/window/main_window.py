@@ -1,0 +1,253 @@
+"""Puts the window's parts together."""
+
+from pathlib import Path
+
+from PySide6.QtCore import QByteArray, QEvent, QSettings, QSize, Qt
+from PySide6.QtGui import QAction, QCloseEvent, QDragEnterEvent, QDropEvent
+from PySide6.QtWidgets import QApplication, QDockWidget, QMainWindow, QMenu, QSplitter, QStackedWidget, QWidget
+
+from passlens.debugger.timeline import ORIGINAL, position_of
+from passlens.passes import Failure, Status
+from passlens_app.window.actions import Actions
+from passlens_app.window.files import Files
+from passlens_app.window.graph_view import GraphView
+from passlens_app.window.header import Header
+from passlens_app.window.inspector import Inspector
+from passlens_app.window.look import SYSTEM, Look, label, panel, stack, tool_button
+from passlens_app.window.menus import add_menus, make_toolbar
+from passlens_app.window.navigator import Navigator
+from passlens_app.window.pass_list import PassList
+from passlens_app.window.pass_settings import PassSettings
+from passlens_app.window.picker import CommandPalette, NodeSearch
+from passlens_app.window.pipeline import Pipeline
+from passlens_app.window.player import Player
+from passlens_app.window.scrubber import Scrubber
+from passlens_app.window.status import Banner, StatusBar
+from passlens_app.window.tables import Tables
+
+DEFAULT_SIZE = QSize(1500, 950)
+PASSES_WIDTH, INSPECTOR_WIDTH = 330, 290
+MESSAGE_MS = 6000
+Area = Qt.DockWidgetArea
+
+
+class MainWindow(QMainWindow):
+    fold_menu: QMenu
+
+    def __init__(self, settings: QSettings, theme: str | None = None, size: QSize | None = None) -> None:
+        """`theme` and `size` override what `settings` remember."""
+        super().__init__()
+        self._settings = settings
+        self._told_of: Failure | None = None
+        self._dock_state: QByteArray | None = None
+        self.look = Look(theme or str(settings.value("theme", SYSTEM)), self)
+        self._keeps_theme = theme is None
+        self._restyle()
+        self.pipeline = Pipeline(self)
+        # Before the navigator hears of a file, since it frames the first picture for the size of the panes.
+        self.pipeline.opened.connect(self._make_room)
+        self.navigator = navigator = Navigator(self.pipeline)
+        self.player = Player(navigator)
+        self.files = Files(self, navigator, settings)
+        self.commands = Actions(self, self.look)
+        self.header = Header(navigator, self.look)
+        self.graph = GraphView(navigator, self.look)
+        self.scrubber = Scrubber(navigator, self.look)
+        self.pass_list = PassList(navigator, self.look)
+        self.pass_settings = PassSettings(navigator)
+        self.inspector = Inspector(navigator, self.look)
+        self.tables = Tables(navigator, self.look)
+        self.banner = Banner()
+        self.search = NodeSearch(self, self.look, navigator)
+        self.palette_box = CommandPalette(self, self.look, self.commands.listed)
+        self.welcome: QWidget | None = None
+        self.docks = self._make_docks()
+        add_menus(self)
+        self.toolbar = make_toolbar(self)
+        self.status = StatusBar(navigator, self.graph.camera, self.tables, self.look, self.commands["cancel"])
+        self._assemble()
+        self._connect()
+        self._restore(size)
+
+    def has_file(self) -> bool:
+        return self.pipeline.file is not None
+
+    @property
+    def is_idle(self) -> bool:
+        """Whether all that was asked for has arrived, and the view has come to rest."""
+        return not self.pipeline.is_busy and not self.graph.camera.is_gliding
+
+    # Building
+
+    def _make_docks(self) -> dict[str, QDockWidget]:
+        passes = QSplitter(Qt.Orientation.Vertical, handleWidth=0, childrenCollapsible=False)
+        passes.addWidget(self.pass_list)
+        passes.addWidget(self.pass_settings)
+        passes.setStretchFactor(0, 1)
+        self.setCorner(Qt.Corner.BottomLeftCorner, Area.LeftDockWidgetArea)
+        self.setCorner(Qt.Corner.BottomRightCorner, Area.RightDockWidgetArea)
+        docks = {}
+        for name, title, content, area in (
+            ("passes", "Passes", passes, Area.LeftDockWidgetArea),
+            ("inspector", "Inspector", self.inspector, Area.RightDockWidgetArea),
+            ("tables", "Findings and tables", self.tables, Area.BottomDockWidgetArea),
+        ):
+            dock = docks[name] = QDockWidget(title, self)
+            dock.setObjectName(name)
+            dock.setWidget(content)
+            self.addDockWidget(area, dock)
+        return docks
+
+    def _assemble(self) -> None:
+        commands = self.commands
+        for name, extras in (("passes", [tool_button(commands["hide-idle"])]), ("inspector", [])):
+            title = label(self.docks[name].windowTitle().upper(), "section")
+            title.setFixedHeight(26)
+            self.docks[name].setTitleBarWidget(
+                panel(stack(title, None, *extras, across=True, margins=(12, 3)), "dockTitle")
+            )
+        grip = QWidget()
+        grip.setLayout(stack(margins=(0, 1)))
+        self.docks["tables"].setTitleBarWidget(grip)
+        keys = ("previous-pass", "previous-step", "play", "next-step", "next-pass")
+        controls = stack(
+            *(tool_button(commands[key]) for key in keys), self.scrubber, across=True, margins=(8, 2), spacing=1
+        )
+        workbench = stack(self.header, self.graph, panel(controls, "timeline"))
+        workbench.setStretch(1, 1)
+        self._pages = QStackedWidget()
+        self._pages.addWidget(panel(workbench))
+        page = stack(self.banner, self._pages)
+        page.setStretch(1, 1)
+        self.setCentralWidget(panel(page))
+        self.addToolBar(self.toolbar)
+        self.setStatusBar(self.status)
+        self.setAcceptDrops(True)
+        self.setWindowTitle("Passlens")
+        self.setWindowIcon(self.look.icon("git-diff", self.look.theme["accent"]))
+
+    def _connect(self) -> None:
+        pipeline, navigator = self.pipeline, self.navigator
+        pipeline.opened.connect(self._on_opened)
+        pipeline.summary_changed.connect(self._tell_of_failure)
+        pipeline.failed.connect(self.banner.tell)
+        pipeline.refused.connect(self._on_refused)
+        self.look.changed.connect(self._restyle)
+        self.player.changed.connect(self._on_playing)
+        self.files.saved.connect(lambda path: self.status.showMessage(f"Saved {path}", MESSAGE_MS))
+        self.files.changed_on_disk.connect(
+            lambda: self.banner.tell("The file has changed on disk.", self.commands["reload"])
+        )
+        self.status.findings.clicked.connect(self.commands["tables"].trigger)
+        for signal in (navigator.moved, navigator.shown_changed, pipeline.busy_changed, pipeline.summary_changed):
+            signal.connect(self.commands.refresh)
+        for dock in self.docks.values():
+            dock.visibilityChanged.connect(self.commands.refresh)
+        for pane in self.graph.panes:
+            pane.menu_opening.connect(self._extend_menu)
+
+    def _extend_menu(self, menu: QMenu) -> None:
+        keys = ("source", "reader") if self.navigator.selection else ("fit", "start", "unfold-all")
+        menu.addActions([self.commands[key] for key in keys])
+
+    def _restyle(self) -> None:
+        self.setStyleSheet(self.look.theme.style_sheet())
+
+    def _restore(self, size: QSize | None) -> None:
+        geometry, docks = self._settings.value("geometry"), self._settings.value("docks")
+        if size or not (isinstance(geometry, QByteArray) and self.restoreGeometry(geometry)):
+            self.resize(size or DEFAULT_SIZE.boundedTo(self.screen().availableSize()))
+        if not (isinstance(docks, QByteArray) and self.restoreState(docks)):
+            self.docks["tables"].hide()
+            share = min(1, self.width() / DEFAULT_SIZE.width())
+            widths = [round(PASSES_WIDTH * share), round(INSPECTOR_WIDTH * share)]
+            self.resizeDocks([self.docks["passes"], self.docks["inspector"]], widths, Qt.Orientation.Horizontal)
+        self.commands.refresh()
+
+    # Pages
+
+    def show_welcome(self) -> None:
+        from passlens_app.window.welcome import Welcome
+
+        if self.welcome is not None:
+            self.welcome.deleteLater()
+        self.pipeline.forget()
+        welcome = self.welcome = Welcome([path for path in self.files.recent if path.exists()])
+        welcome.open_asked.connect(self.files.choose_file)
+        welcome.file_chosen.connect(self.files.open)
+        welcome.example_chosen.connect(self.files.open_example)
+        self._pages.setCurrentIndex(self._pages.addWidget(welcome))
+        self._dock_state = self._dock_state or self.saveState()
+        for widget in (*self.docks.values(), self.toolbar, self.status.nodes):
+            widget.hide()
+        self.setWindowTitle("Passlens")
+        self.commands.refresh()
+        welcome.open_button.setFocus()
+
+    def _on_opened(self) -> None:
+        file = self.pipeline.file
+        assert file is not None
+        self.setWindowTitle(f"{file.path.name} – Passlens".replace("[*]", "[*][*]"))
+        plumbing = self.commands["hide_plumbing"]
+        plumbing.setText(f"Hide {file.plumbing_name}")
+        plumbing.setVisible(bool(file.plumbing_name))
+        self.graph.active_pane.setFocus()
+
+    def _on_refused(self, message: str) -> None:
+        if not self.has_file():
+            self.show_welcome()
+        self.banner.tell(message)
+
+    def _make_room(self, again: bool) -> None:
+        if not again:
+            self.banner.hide()
+        self._pages.setCurrentIndex(0)
+        if self._dock_state is not None:
+            self.restoreState(self._dock_state)
+            self.status.nodes.show()
+            self._dock_state = None
+        QApplication.sendPostedEvents(None, QEvent.Type.LayoutRequest)
+
+    def show_dock(self, name: str, shown: bool) -> None:
+        dock = self.docks[name]
+        dock.setVisible(shown)
+        if shown:
+            {"passes": self.pass_list, "inspector": self.inspector.page}.get(
+                name, self.tables.currentWidget()
+            ).setFocus()
+
+    def _on_playing(self) -> None:
+        self.commands.set_icon(self.commands["play"], "pause" if self.player.is_playing else "play")
+        self.commands.refresh()
+
+    def _tell_of_failure(self) -> None:
+        summary = self.pipeline.summary
+        if summary is None or summary.running or summary.error == self._told_of:
+            return
+        failure = self._told_of = summary.error
+        if failure is None:
+            self.banner.hide()
+            return
+        row = next((row for row in summary.rows if row.status is Status.FAILED), None)
+        show = QAction("Show me", self.banner)
+        show.triggered.connect(lambda: self.navigator.go(position_of(row) if row else ORIGINAL, failure.node))
+        self.banner.tell(
+            f"{failure.pass_name} failed: {failure.message}" if row else f"No pass can run. {failure.message}", show
+        )
+
+    # Events
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        if any(url.isLocalFile() for url in event.mimeData().urls()):
+            event.acceptProposedAction()
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        self.files.open(next(Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()))
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        self._settings.setValue("geometry", self.saveGeometry())
+        self._settings.setValue("docks", self._dock_state or self.saveState())
+        if self._keeps_theme:
+            self._settings.setValue("theme", self.look.choice)
+        self.player.set_playing(False)
+        self.pipeline.close()

@@ -1,0 +1,237 @@
+"""What is in each menu, and on the toolbar."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QSize, Qt
+from PySide6.QtWidgets import QMenu, QSizePolicy, QToolBar, QWidget
+
+from passlens.debugger.messages import Goal, Position
+from passlens.debugger.timeline import ORIGINAL, WHOLE, Timeline
+from passlens.picture.arrangement import Folding
+from passlens_app.window.look import SYSTEM, menu_text, tool_button
+from passlens_app.window.navigator import Mode
+
+if TYPE_CHECKING:
+    from passlens_app.window.main_window import MainWindow
+
+ZOOM_STEP = 1.25
+
+
+def add_menus(window: MainWindow) -> None:
+    for add_menu in (_file_menu, _pipeline_menu, _step_menu, _view_menu, _go_menu, _window_menu):
+        add_menu(window)
+
+
+def _file_menu(window: MainWindow) -> None:
+    files, pipeline = window.files, window.pipeline
+    menu = window.commands.menu("&File")
+    add = partial(window.commands.add, menu)
+    add("open", "&Open…", files.choose_file, "Ctrl+O", "folder-open")
+    add("open-folder", "Open a dump &folder…", files.choose_folder, "Ctrl+Shift+O")
+    recent, examples = (window.commands.menu(title, menu) for title in ("Open &recent", "Open an &example"))
+    recent.aboutToShow.connect(lambda: _list_recent(window, recent))
+    examples.aboutToShow.connect(lambda: _list_examples(window, examples))
+    add("reload", "Re&load", pipeline.reload, "Ctrl+R", "arrow-clockwise", when=window.has_file)
+    menu.addSeparator()
+    add("save", "&Save the graph after…", files.save_graph, "Ctrl+S", "floppy-disk", when=window.has_file)
+    add("save-before", "Save the graph &before…", partial(files.save_graph, True), when=window.has_file)
+    menu.addSeparator()
+    add("welcome", "&Welcome page", window.show_welcome, when=window.has_file)
+    add("quit", "&Quit", window.close, "Ctrl+Q")
+
+
+def _list_recent(window: MainWindow, menu: QMenu) -> None:
+    menu.clear()
+    for path in window.files.recent:
+        menu.addAction(menu_text(str(path)), partial(window.files.open, path))
+    menu.addSeparator()
+    menu.addAction("Clear the list", window.files.forget_recent).setEnabled(bool(window.files.recent))
+
+
+def _list_examples(window: MainWindow, menu: QMenu) -> None:
+    from passlens.debugger.examples import examples
+
+    if menu.isEmpty():
+        for example in examples():
+            menu.addAction(menu_text(example.question), partial(window.files.open_example, example.name))
+
+
+def _pipeline_menu(window: MainWindow) -> None:
+    pipeline, passes = window.pipeline, window.pass_list
+    menu = window.commands.menu("&Pipeline")
+    add = partial(window.commands.add, menu, when=window.has_file)
+    add("run", "&Run again", pipeline.run, "Ctrl+Return")
+    add("cancel", "&Cancel", pipeline.cancel, "Ctrl+.", when=lambda: pipeline.is_running or pipeline.is_opening)
+    menu.addSeparator()
+    add("toggle-pass", "&Toggle this pass", passes.toggle_pass, "T", when=passes.can_change_pass)
+    add(
+        "move-up", "Run this pass &earlier", partial(passes.move_pass, -1), "Ctrl+Shift+Up", when=passes.can_change_pass
+    )
+    add(
+        "move-down",
+        "Run this pass &later",
+        partial(passes.move_pass, 1),
+        "Ctrl+Shift+Down",
+        when=passes.can_change_pass,
+    )
+    add("hide-idle", "&Hide idle passes", passes.hide_idle, "", "funnel", checked=lambda: passes.hides_idle)
+    menu.addSeparator()
+    add("load-config", "L&oad a pass config…", window.files.load_config)
+    add("save-config", "&Save the pass config…", window.files.save_config)
+    add("defaults", "Restore the &defaults", partial(pipeline.configure, {}))
+
+
+def _step_menu(window: MainWindow) -> None:
+    navigator = window.navigator
+    menu = window.commands.menu("&Step")
+    add = partial(window.commands.add, menu, when=window.has_file)
+
+    def step_out() -> None:
+        navigator.go(Position(navigator.position.name, navigator.position.repeat))
+
+    add("next-step", "&Next step", partial(navigator.move, Timeline.next_step), "] F11", "caret-right")
+    add("previous-step", "&Previous step", partial(navigator.move, Timeline.previous_step), "[ Shift+F11", "caret-left")
+    add("next-pass", "Next pass", partial(navigator.move, Timeline.next_pass), "} F10", "skip-forward")
+    add("previous-pass", "Previous pass", partial(navigator.move, Timeline.previous_pass), "{ Shift+F10", "skip-back")
+    add("whole-pass", "Step &out to the whole pass", step_out, "O", when=lambda: navigator.position.step is not None)
+    menu.addSeparator()
+    add("play", "P&lay", window.player.set_playing, "P", "play", checked=lambda: window.player.is_playing)
+    add("original", "Ori&ginal graph", partial(navigator.go, ORIGINAL), "Ctrl+Home")
+    add("result", "&Whole pipeline", partial(navigator.go, WHOLE), "Ctrl+End")
+
+
+def _view_menu(window: MainWindow) -> None:
+    navigator, camera = window.navigator, window.graph.camera
+    menu = window.commands.menu("&View")
+    add = partial(window.commands.add, menu, when=window.has_file)
+    for number, (mode, text, icon) in enumerate(_MODES, 1):
+        add(
+            mode.value,
+            text,
+            lambda _, mode=mode: navigator.set_mode(mode),
+            f"Ctrl+{number}",
+            icon,
+            checked=partial(lambda mode: navigator.mode is mode, mode),
+        )
+    menu.addSeparator()
+
+    def switch(field: str, text: str, keys: str, icon: str = "") -> None:
+        def change(on: bool) -> None:
+            goal = Goal.CHANGE if field == "changes_only" and on and not navigator.selection else Goal.KEEP
+            navigator.arrange(None, goal, **{field: on})
+
+        add(field, text, change, keys, icon, checked=lambda: getattr(navigator.arrangement, field))
+
+    switch("changes_only", "&Changes only", "C", "crosshair-simple")
+    switch("horizontal", "Left to &right", "L", "arrows-left-right")
+    switch("fold_groups", "Fold &partitions", "G")
+    switch("hide_plumbing", "Hide plumbing", "H")
+    menu.addSeparator()
+    add("fold", "&Fold the node's scope", window.graph.fold_selected, "F")
+    add("unfold", "&Unfold or enter the node", lambda: window.graph.active_pane.open_selected(), "U")
+    depths = window.commands.menu("Fold &scopes", menu)
+    for depth in range(1, 5):
+        fold = partial(navigator.arrange, folding=Folding(depth))
+        window.commands.add(depths, f"fold-{depth}", f"At depth {depth}", fold, str(depth), when=window.has_file)
+    window.commands.add(
+        depths, "unfold-all", "Unfold all", partial(navigator.arrange, folding=Folding()), "0", when=window.has_file
+    )
+    window.fold_menu = depths
+    menu.addSeparator()
+    add("zoom-in", "Zoom &in", partial(camera.zoom_by, ZOOM_STEP), "+ = Ctrl++ Ctrl+=", "magnifying-glass-plus")
+    add("zoom-out", "Zoom &out", partial(camera.zoom_by, 1 / ZOOM_STEP), "- Ctrl+-", "magnifying-glass-minus")
+    add("zoom-reset", "&Actual size", lambda: camera.zoom_by(1 / camera.zoom), "Ctrl+0")
+    add("fit", "Fit the &whole graph", camera.fit, "Z", "corners-out")
+
+
+_MODES = (
+    (Mode.SIDE_BY_SIDE, "Side by side", "columns"),
+    (Mode.OVERLAY, "Overlay", "stack-simple"),
+    (Mode.AFTER, "After only", "square"),
+    (Mode.TEXT, "Text diff", "text-align-left"),
+)
+
+
+def _go_menu(window: MainWindow) -> None:
+    navigator, search = window.navigator, window.search
+    menu = window.commands.menu("&Go")
+    add = partial(window.commands.add, menu, when=window.has_file)
+    add("find", "&Find a node…", search.pop_up, "Ctrl+F /", "magnifying-glass")
+    add("find-next", "Next match", partial(search.step, 1), "F3")
+    add("find-previous", "Previous match", partial(search.step, -1), "Shift+F3")
+    menu.addSeparator()
+    add("next-change", "&Next change", partial(navigator.to_change, True), "N F7", "arrow-down")
+    add("previous-change", "&Previous change", partial(navigator.to_change, False), "Shift+N Shift+F7", "arrow-up")
+    add("start", "&Start of the graph", navigator.to_start, "Home")
+    add(
+        "leave",
+        "&Leave this subgraph",
+        navigator.leave_to,
+        "Backspace",
+        when=lambda: navigator.arrangement.graph is not None,
+    )
+    menu.addSeparator()
+    add("source", "Follow the edge to the source", partial(window.inspector.follow_edge, False), "Alt+Up")
+    add("reader", "Follow the edge to the reader", partial(window.inspector.follow_edge, True), "Alt+Down")
+    for name, (dx, dy) in {"Up": (0, -1), "Down": (0, 1), "Left": (-1, 0), "Right": (1, 0)}.items():
+        select = partial(lambda dx, dy: window.graph.active_pane.select_towards(dx, dy), dx, dy)
+        add(f"select-{name.lower()}", f"Select the next node {name.lower()}", select, f"Ctrl+{name}")
+    add("deselect", "Select nothing", partial(navigator.select, None), "Esc")
+
+
+def _window_menu(window: MainWindow) -> None:
+    menu = window.commands.menu("&Window")
+    add = partial(window.commands.add, menu)
+    add("palette", "&Command palette…", window.palette_box.pop_up, "Ctrl+K Ctrl+Shift+P", "command")
+    menu.addSeparator()
+    for (name, dock), keys in zip(window.docks.items(), ("Alt+1", "Alt+2", "Alt+3"), strict=True):
+        add(
+            name,
+            dock.windowTitle(),
+            partial(window.show_dock, name),
+            keys,
+            when=window.has_file,
+            checked=dock.isVisible,
+        )
+    add("focus-graph", "Go to the &graph", lambda: window.graph.active_pane.setFocus(), "Alt+0", when=window.has_file)
+    themes = window.commands.menu("&Theme", menu)
+    for choice in (SYSTEM, "light", "dark"):
+        window.commands.add(
+            themes,
+            f"theme-{choice}",
+            choice.capitalize(),
+            lambda _, choice=choice: window.look.choose(choice),
+            checked=partial(lambda choice: window.look.choice == choice, choice),
+        )
+
+
+def make_toolbar(window: MainWindow) -> QToolBar:
+    commands = window.commands
+    bar = QToolBar("Toolbar", movable=False, iconSize=QSize(18, 18))
+    bar.setObjectName("toolbar")
+    bar.toggleViewAction().setVisible(False)
+    bar.addActions([commands["open"], commands["save"]])
+    bar.addSeparator()
+    for mode in Mode:
+        bar.addWidget(tool_button(commands[mode.value], with_text=True))
+    bar.addSeparator()
+    bar.addWidget(tool_button(commands["changes_only"], with_text=True))
+    bar.addActions([commands["previous-change"], commands["next-change"]])
+    bar.addSeparator()
+    commands.set_icon(window.fold_menu.menuAction(), "arrows-in-line-vertical")
+    fold = tool_button(window.fold_menu.menuAction())
+    fold.setPopupMode(fold.ToolButtonPopupMode.InstantPopup)
+    bar.addWidget(fold)
+    bar.addActions([commands["horizontal"], commands["fit"]])
+    gap = QWidget()
+    gap.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
+    bar.addWidget(gap)
+    find = tool_button(commands["find"], with_text=True)
+    find.setObjectName("search")
+    find.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+    bar.addWidget(find)
+    bar.addAction(commands["palette"])
+    return bar

@@ -1,0 +1,233 @@
+"""Where the user is in the trace and in the graph, and the picture of that place."""
+
+import enum
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any
+
+from msgspec.structs import replace
+from PySide6.QtCore import QObject, Signal
+
+from passlens.debugger.messages import Aim, Goal, Position, Selection, Shown, View
+from passlens.debugger.timeline import ORIGINAL, Timeline
+from passlens.errors import InputError
+from passlens.picture.arrangement import Arrangement
+from passlens.picture.scene import Box, Piece, Scope, Side
+from passlens_app.window.pipeline import Pipeline
+
+MOST_PIECES_KEPT = 120
+
+
+class Mode(enum.Enum):
+    SIDE_BY_SIDE = "side-by-side"
+    OVERLAY = "overlay"
+    AFTER = "after"
+    TEXT = "text"
+
+
+Anchors = dict[int, Box]
+"""Nodes that are in view, with their boxes. When the layout changes, the first that remains is held still."""
+
+
+class Navigator(QObject):
+    moved = Signal()
+    """The position, the mode or the arrangement has changed. The picture follows."""
+    shown_changed = Signal()
+    pieces_arrived = Signal()
+    selection_changed = Signal()
+
+    def __init__(self, pipeline: Pipeline) -> None:
+        super().__init__(pipeline)
+        self.pipeline = pipeline
+        self.position = ORIGINAL
+        self.mode = Mode.SIDE_BY_SIDE
+        self.arrangement = Arrangement()
+        self.selection: Selection | None = None
+        self.focus: int | None = None
+        """The node that the last move led to, if none is selected."""
+        self.shown: Shown | None = None
+        self.shown_position = ORIGINAL
+        self.shown_sides: tuple[Side, ...] = (Side.AFTER,)
+        self.has_same_layout = False
+        """As the picture before this one."""
+        self.anchors: Anchors = {}
+        self.pieces: dict[tuple[Side, int], Piece] = {}
+        self.viewport: Callable[[int], tuple[Box, float, Anchors]] = lambda panes: (Box(0, 0, 1000, 800), 1, {})
+        """The region and zoom that each of so many panes would have, and the anchors."""
+        self._wish: tuple[Goal, tuple[int, ...]] | None = None
+        self._is_asking = False
+        self._asked_pieces: list[int] = []
+        self._launch_position: tuple[str, int | None] | None = None
+        pipeline.opened.connect(self._on_opened)
+        pipeline.summary_changed.connect(self._on_summary)
+
+    @property
+    def timeline(self) -> Timeline | None:
+        return Timeline(self.pipeline.summary) if self.pipeline.summary else None
+
+    @property
+    def is_settled(self) -> bool:
+        """Whether the picture is the one that was last asked for."""
+        return self.shown is not None and not (self._is_asking or self._wish or self._launch_position)
+
+    @property
+    def subject(self) -> int | None:
+        return self.selection.node if self.selection else self.focus
+
+    def _on_opened(self, again: bool) -> None:
+        self._is_asking, self._wish = False, None
+        if not again:
+            self.position, self.selection, self.focus, self.shown = ORIGINAL, None, None, None
+            self.arrangement, self.pieces = Arrangement(horizontal=self.arrangement.horizontal), {}
+            launch = self.pipeline.launch
+            self._launch_position = (launch.show_pass, launch.show_step) if launch and launch.show_pass else None
+        self._request(Goal.KEEP if again else Goal.START)
+
+    def _on_summary(self) -> None:
+        timeline = self.timeline
+        if timeline and self._launch_position and not timeline.summary.running:
+            (name, step), self._launch_position = self._launch_position, None
+            try:
+                self.go(timeline.named(name, step))
+            except InputError as error:
+                self.pipeline.refused.emit(str(error))
+        elif self._wish or self.shown:
+            self._request(*(self._wish or (Goal.KEEP, ())))
+
+    # Moving
+
+    def go(self, position: Position, node: int | None = None) -> None:
+        """Goes to the node, or else to the change, unless a node is selected: that one stays put."""
+        self.position, self._launch_position = position, None
+        if node is not None:
+            self.reveal(node)
+        else:
+            self._request(Goal.KEEP if self.selection else Goal.CHANGE)
+
+    def move(self, how: Callable[[Timeline, Position], Position]) -> None:
+        if timeline := self.timeline:
+            self.go(how(timeline, self.position))
+
+    def go_to_state(self, steps: int, node: int | None = None) -> None:
+        if timeline := self.timeline:
+            self.go(timeline.after_steps(steps), node)
+
+    def select(self, node: int | None) -> None:
+        self.selection, self.focus = None if node is None else Selection(node), None
+        self.selection_changed.emit()
+
+    def name_selection(self, node: int, label: str) -> None:
+        if self.selection and self.selection.node == node:
+            self.selection = Selection(node, label)
+
+    def reveal(self, node: int) -> None:
+        self.select(node)
+        self._request(Goal.NODE, (node,))
+
+    def enter(self, graph: int) -> None:
+        self.select(None)
+        self._request(Goal.NODE, (graph,))
+
+    def leave_to(self, depth: int = -2) -> None:
+        """Goes out to a graph of the breadcrumb, and there to the node that holds the one that is left."""
+        if self.shown and depth < len(self.shown.crumbs) - 1 and len(self.shown.crumbs) > 1:
+            self.reveal(self.shown.crumbs[depth + 1].holder)
+
+    def to_change(self, forward: bool) -> None:
+        start = () if self.subject is None else (self.subject,)
+        self.select(None)
+        self._request(Goal.NEXT_CHANGE if forward else Goal.PREVIOUS_CHANGE, start)
+
+    def to_start(self) -> None:
+        self._request(Goal.START)
+
+    def set_mode(self, mode: Mode) -> None:
+        self.mode = mode
+        self._request(Goal.KEEP)
+
+    def arrange(self, hold: int | None = None, goal: Goal = Goal.KEEP, **fields: Any) -> None:
+        """Changes fields of the arrangement. The node `hold` stays where it is on screen."""
+        self.arrangement = replace(self.arrangement, **fields)
+        self._request(goal, () if hold is None else (hold,))
+
+    def fold(self, scope: Scope, folded: bool, hold: int | None = None) -> None:
+        self.arrange(hold, folding=self.arrangement.folding.with_scope(scope, folded))
+
+    def save(self, path: Path, before: bool, then: Callable[[object], object]) -> None:
+        if self.shown:
+            view = self.shown.view
+            self.pipeline.ask("", "save", view, view.before if before else view.after, path, then=then)
+
+    # Fetching the picture
+
+    def _sides(self, position: Position) -> tuple[Side, ...]:
+        if position == ORIGINAL or self.mode is Mode.AFTER:
+            return (Side.AFTER,)
+        return (Side.BEFORE, Side.AFTER) if self.mode is Mode.SIDE_BY_SIDE else (Side.OVERLAY,)
+
+    def _request(self, goal: Goal, nodes: tuple[int, ...] = ()) -> None:
+        """One request is out at a time, so a held key shows every picture that there is time for."""
+        if self._wish is None or goal is not Goal.KEEP or self._wish[0] is Goal.KEEP:
+            self._wish = (goal, nodes)
+        if not self._is_asking:
+            self._ask()
+        self.moved.emit()
+
+    def _ask(self) -> None:
+        timeline = self.timeline
+        position = timeline.settled(self.position) if timeline else ORIGINAL if self.position == ORIGINAL else None
+        if self._wish is None or position is None or self.pipeline.file is None:
+            return
+        if timeline and not timeline.summary.cancelled:
+            self.position = position
+        view = timeline.view(position, self.arrangement) if timeline else View(arrangement=self.arrangement)
+        if self.mode is Mode.AFTER:
+            view = replace(view, start=view.after, end=view.after, before=view.after)
+        (goal, nodes), self._wish, self._is_asking = self._wish, None, True
+        sides = self._sides(position)
+        region, zoom, anchors = self.viewport(len(sides))
+        if goal in (Goal.KEEP, Goal.CHANGE):
+            first = [*nodes, *(node for node in (self.subject,) if node is not None and node in anchors)]
+            nodes = (*first, *anchors)
+
+        def on_shown(shown: Shown) -> None:
+            self._is_asking = False
+            if self.arrangement == view.arrangement:
+                self.arrangement = shown.view.arrangement
+            if self.selection == selection:
+                self.selection = shown.selection
+            if shown.goal is not Goal.KEEP:
+                self.focus = shown.focus
+            self.has_same_layout = self.shown is not None and self.shown.layout == shown.layout
+            self.shown, self.shown_position, self.shown_sides = shown, position, sides
+            self.anchors, self.pieces, self._asked_pieces = anchors, dict(shown.pieces), []
+            self.shown_changed.emit()
+            self._ask()
+
+        def on_error(message: str) -> None:
+            self._is_asking = False
+            if message:
+                self.pipeline.failed.emit(message)
+            self._ask()
+
+        selection = self.selection
+        aim = Aim(goal, region, zoom, nodes)
+        self.pipeline.ask("show", "show", view, aim, sides, selection, then=on_shown, otherwise=on_error)
+
+    def want_pieces(self, indexes: Iterable[int]) -> None:
+        shown, wanted = self.shown, list(indexes)
+        missing = [index for index in wanted if (self.shown_sides[0], index) not in self.pieces]
+        if shown is None or not missing or self._asked_pieces or self._is_asking:
+            return
+
+        def on_pieces(pieces: dict[tuple[Side, int], Piece]) -> None:
+            if self.shown is shown:
+                if len(self.pieces) > MOST_PIECES_KEPT:
+                    self.pieces = {key: piece for key, piece in self.pieces.items() if key[1] in wanted}
+                self.pieces |= pieces
+                self._asked_pieces = []
+                self.pieces_arrived.emit()
+
+        # A few at a time, so that the middle of the view fills in first.
+        self._asked_pieces = missing[:3]
+        self.pipeline.ask("pieces", "pieces", shown.view, self.shown_sides, self._asked_pieces, then=on_pieces)

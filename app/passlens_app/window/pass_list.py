@@ -1,0 +1,271 @@
+"""The passes, each with its check box, its effect and, when opened, its steps."""
+
+from functools import partial
+
+from PySide6.QtCore import QSignalBlocker, Qt
+from PySide6.QtGui import QDropEvent, QMouseEvent
+from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem
+
+from passlens.debugger.messages import PassRow, Position, StepRow, Summary, View
+from passlens.debugger.timeline import ORIGINAL, WHOLE, position_of
+from passlens.passes import Status
+from passlens.wording import counted, duration, signed
+from passlens_app.window.look import Look, tooltip
+from passlens_app.window.navigator import Navigator
+
+STEPS_IN_PAGE = 200
+CHECK_BOX_WIDTH = 22
+NAME, CHANGE, TIME = range(3)
+
+_WORDS = {
+    Status.PENDING: "…",
+    Status.DISABLED: "off",
+    Status.FILTERED: "filtered",
+    Status.STOPPED_EARLY: "stopped",
+    Status.NOT_REACHED: "not run",
+    Status.FAILED: "failed",
+}
+_PLAIN = Qt.ItemFlag.ItemIsEnabled | Qt.ItemFlag.ItemIsSelectable
+
+
+class Entry(QTreeWidgetItem):
+    """A pass, a heading, a page of steps or a step."""
+
+    def __init__(
+        self, text: str, position: Position | None, row: PassRow | None = None, steps: range = range(0)
+    ) -> None:
+        super().__init__([text])
+        self.position, self.row, self.steps = position, row, steps
+        self.setFlags(_PLAIN)
+        if steps:
+            self.setChildIndicatorPolicy(QTreeWidgetItem.ChildIndicatorPolicy.ShowIndicator)
+
+    def children(self) -> list["Entry"]:
+        return [child for index in range(self.childCount()) if isinstance(child := self.child(index), Entry)]
+
+
+class PassList(QTreeWidget):
+    def __init__(self, navigator: Navigator, look: Look) -> None:
+        super().__init__()
+        self._navigator, self._pipeline, self._look = navigator, navigator.pipeline, look
+        self.entries: dict[Position, Entry] = {}
+        self.hides_idle = False
+        self._sections: dict[tuple[str, ...], Entry] = {}
+        self.setColumnCount(3)
+        self.setHeaderHidden(True)
+        self.setUniformRowHeights(True)
+        self.setIndentation(14)
+        self.setAccessibleName("Passes")
+        self.setDragDropMode(QTreeWidget.DragDropMode.InternalMove)
+        self.header().setStretchLastSection(False)
+        self.header().setMinimumSectionSize(20)
+        self.header().setSectionResizeMode(NAME, QHeaderView.ResizeMode.Stretch)
+        self.setColumnWidth(CHANGE, 56)
+        self.setColumnWidth(TIME, 54)
+        self.currentItemChanged.connect(self._on_current)
+        self.itemChanged.connect(self._on_checked)
+        self.itemExpanded.connect(self._fill)
+        self._pipeline.summary_changed.connect(self._rebuild)
+        self._pipeline.opened.connect(self._on_opened)
+        look.changed.connect(self._rebuild)
+        navigator.moved.connect(self._follow)
+
+    def hide_idle(self, hidden: bool) -> None:
+        self.hides_idle = hidden
+        self._rebuild()
+
+    # Building
+
+    def _on_opened(self, again: bool) -> None:
+        if not again:
+            self.entries, self._sections = {}, {}
+            self._rebuild()
+
+    def _rebuild(self) -> None:
+        summary, scrolled = self._pipeline.summary, self.verticalScrollBar().value()
+        opened = [position for position, entry in self.entries.items() if entry.isExpanded()]
+        closed = {path for path, entry in self._sections.items() if not entry.isExpanded()}
+        with QSignalBlocker(self):
+            self.entries, self._sections = {}, {}
+            self.clear()
+            file = self._pipeline.file
+            self._add_end(ORIGINAL, "Original", "file", f"{file.nodes:,}" if file else "")
+            if summary is not None:
+                self._add_passes(summary)
+                self._add_end(WHOLE, "Result", "flag", "…" if summary.running else f"{summary.nodes_after:,}")
+            for path, entry in self._sections.items():
+                entry.setExpanded(path not in closed)
+        for position in opened:
+            if position in self.entries:
+                self.entries[position].setExpanded(True)
+        self._follow(scroll=False)
+        self.doItemsLayout()
+        self.verticalScrollBar().setValue(scrolled)
+
+    def _add_end(self, position: Position, text: str, icon: str, nodes: str) -> None:
+        entry = self.entries[position] = Entry(text, position)
+        entry.setIcon(NAME, self._look.icon(icon))
+        self._set_figure(entry, CHANGE, nodes, "text")
+        self._set_figure(entry, TIME, "nodes", "muted")
+        self.addTopLevelItem(entry)
+
+    def _add_passes(self, summary: Summary) -> None:
+        current = self._navigator.position
+        previous: tuple[str, ...] = ()
+        parents: list[QTreeWidgetItem] = [self.invisibleRootItem()]
+        for row in summary.rows:
+            is_idle = not row.steps and not row.problems and row.status not in (Status.DISABLED, Status.FAILED)
+            if self.hides_idle and is_idle and (row.name, row.repeat) != (current.name, current.repeat):
+                continue
+            section = (*row.section, f"round {row.round}") if row.round > 1 else row.section
+            shared = next(
+                (n for n, (a, b) in enumerate(zip(section, previous, strict=False)) if a != b),
+                min(len(section), len(previous)),
+            )
+            del parents[shared + 1 :]
+            for depth in range(shared, len(section)):
+                heading = self._sections[(*section[: depth + 1], row.name)] = Entry(section[depth], None)
+                heading.setForeground(NAME, self._look.theme["muted"])
+                parents[-1].addChild(heading)
+                heading.setFirstColumnSpanned(True)
+                parents.append(heading)
+            parents[-1].addChild(self._pass_entry(row))
+            previous = section
+
+    def _pass_entry(self, row: PassRow) -> Entry:
+        theme, config = self._look.theme, self._pipeline.config
+        entry = self.entries[position_of(row)] = Entry(row.name, position_of(row), row, range(row.steps))
+        if row.entry is not None and row.round == 1 and config and config.passes:
+            entry.setFlags(_PLAIN | Qt.ItemFlag.ItemIsUserCheckable | Qt.ItemFlag.ItemIsDragEnabled)
+            is_on = config.passes[row.entry].enabled
+            entry.setCheckState(NAME, Qt.CheckState.Checked if is_on else Qt.CheckState.Unchecked)
+        if row.problems:
+            entry.setIcon(
+                NAME, self._look.icon("warning", theme["error" if row.status is Status.FAILED else "warning"])
+            )
+        entry.setForeground(NAME, theme["text" if row.steps or row.problems else "muted"])
+        if row.status in _WORDS:
+            self._set_figure(entry, TIME, _WORDS[row.status], "error" if row.status is Status.FAILED else "muted")
+        else:
+            change = signed(row.node_change) if row.node_change else f"~{row.steps:,}" if row.steps else ""
+            self._set_figure(entry, CHANGE, change, "text" if row.node_change else "muted")
+            self._set_figure(entry, TIME, duration(row.seconds), "muted")
+        effect = f"{counted(row.steps, 'step')}, {signed(row.node_change)} nodes" if row.steps else row.status.value
+        for column in (NAME, CHANGE, TIME):
+            entry.setToolTip(column, tooltip(f"{row.name}: {effect}\n{row.summary}"))
+        return entry
+
+    def _set_figure(self, entry: Entry, column: int, text: str, colour: str) -> None:
+        entry.setText(column, text)
+        entry.setForeground(column, self._look.theme[colour])
+        entry.setTextAlignment(column, Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
+
+    def _fill(self, entry: Entry) -> None:
+        """Steps are listed when they are first looked at, and in pages where there are many."""
+        row, steps, summary = entry.row, entry.steps, self._pipeline.summary
+        if row is None or summary is None or entry.childCount() or not steps:
+            return
+        with QSignalBlocker(self):
+            if len(steps) > STEPS_IN_PAGE:
+                pages = (steps[start : start + STEPS_IN_PAGE] for start in range(0, len(steps), STEPS_IN_PAGE))
+                entry.addChildren(
+                    [Entry(f"steps {page[0] + 1:,} to {page[-1] + 1:,}", None, row, page) for page in pages]
+                )
+            else:
+                entry.addChildren([Entry(f"{step + 1:,}", position_of(row, step)) for step in steps])
+                view = View(summary.trace, end=summary.steps)
+                name_steps = partial(self._name_steps, entry, self.entries)
+                self._pipeline.ask("", "steps", view, row.first_step + steps[0], len(steps), then=name_steps)
+            for child in entry.children():
+                child.setFirstColumnSpanned(True)
+
+    def _name_steps(self, parent: Entry, built_with: dict[Position, Entry], steps: list[StepRow]) -> None:
+        if built_with is self.entries:
+            for child, number, step in zip(parent.children(), parent.steps, steps, strict=False):
+                subject = "/".join(step.subject.split("/")[-2:])
+                child.setText(NAME, f"{number + 1:,}   {subject}")
+                child.setToolTip(NAME, tooltip(f"{step.rule} at {step.subject}\n{step.why}"))
+
+    # Keeping in step with the navigator
+
+    def _follow(self, scroll: bool = True) -> None:
+        position = self._navigator.position
+        entry = self.entries.get(Position(position.name, position.repeat))
+        while entry and position.step is not None and entry.isExpanded():
+            inner = (child for child in entry.children() if position.step in child.steps or child.position == position)
+            entry = next(inner, None)
+            if entry and entry.steps and scroll:
+                entry.setExpanded(True)
+        if entry is not None and entry is not self.currentItem():
+            with QSignalBlocker(self):
+                self.setAutoScroll(scroll)
+                self.setCurrentItem(entry)
+                self.setAutoScroll(True)
+
+    def _on_current(self, entry: QTreeWidgetItem | None) -> None:
+        if isinstance(entry, Entry) and entry.position is not None and entry.position != self._navigator.position:
+            self._navigator.go(entry.position)
+
+    def _on_checked(self, entry: Entry) -> None:
+        config = self._pipeline.config
+        if entry.row and entry.row.entry is not None and entry.flags() & Qt.ItemFlag.ItemIsUserCheckable and config:
+            is_on = entry.checkState(NAME) is Qt.CheckState.Checked
+            if config.passes and is_on != config.passes[entry.row.entry].enabled:
+                self._pipeline.change_entry(entry.row.entry, enabled=is_on)
+
+    def _box_under(self, event: QMouseEvent) -> Entry | None:
+        entry = self.itemAt(event.position().toPoint())
+        if isinstance(entry, Entry) and entry.flags() & Qt.ItemFlag.ItemIsUserCheckable:
+            left = self.visualRect(self.indexFromItem(entry, NAME)).left()
+            return entry if left <= event.position().x() < left + CHECK_BOX_WIDTH else None
+        return None
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        """A click on a check box leaves the user on the pass that they are looking at."""
+        if (entry := self._box_under(event)) is None:
+            super().mousePressEvent(event)
+        else:
+            is_on = entry.checkState(NAME) is Qt.CheckState.Checked
+            entry.setCheckState(NAME, Qt.CheckState.Unchecked if is_on else Qt.CheckState.Checked)
+
+    def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
+        (self.mousePressEvent if self._box_under(event) else super().mouseDoubleClickEvent)(event)
+
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        if self._box_under(event) is None:
+            super().mouseReleaseEvent(event)
+
+    # Reordering
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        """The list is rebuilt from the new config, so Qt must not move or delete the row itself."""
+        y = event.position().y()
+        others = (e for e in self.entries.values() if e.row and e.row.round == 1 and self.visualItemRect(e).isValid())
+        above = [
+            e.row.entry for e in others if e.row and e.row.entry is not None and self.visualItemRect(e).center().y() < y
+        ]
+        source = self._current_entry()
+        if source is not None:
+            last_above = max(above, default=-1)
+            self.move_pass(last_above + (last_above < source) - source)
+        event.setDropAction(Qt.DropAction.IgnoreAction)
+        event.accept()
+        self.setState(QTreeWidget.State.NoState)
+
+    def _current_entry(self) -> int | None:
+        timeline = self._navigator.timeline
+        row = timeline.row(self._navigator.position) if timeline else None
+        return row.entry if row else None
+
+    def can_change_pass(self) -> bool:
+        return self._current_entry() is not None
+
+    def toggle_pass(self) -> None:
+        config, index = self._pipeline.config, self._current_entry()
+        if config and config.passes and index is not None:
+            self._pipeline.change_entry(index, enabled=not config.passes[index].enabled)
+
+    def move_pass(self, by: int) -> None:
+        config, source = self._pipeline.config, self._current_entry()
+        if config and config.passes and source is not None and by and 0 <= source + by < len(config.passes):
+            self._pipeline.run(config.moved(source, source + by))

@@ -1,0 +1,154 @@
+"""A box that drops over the window to type in and pick from: the search, and the command palette."""
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+
+from PySide6.QtCore import QEvent, QObject, Qt
+from PySide6.QtGui import QAction, QKeyEvent, QKeySequence
+from PySide6.QtWidgets import QApplication, QFrame, QHeaderView, QLineEdit, QTreeWidget, QTreeWidgetItem, QWidget
+
+from passlens.debugger.messages import Hit
+from passlens.wording import counted
+from passlens_app.window.look import Look, label, stack
+from passlens_app.window.navigator import Navigator
+
+WIDTH, HEIGHT, TOP = 680, 390, 70
+Choice = tuple[str, str, Callable[[], object]]
+"""A title, a remark beside it, and what choosing it does."""
+
+_LIST_KEYS = (Qt.Key.Key_Up, Qt.Key.Key_Down, Qt.Key.Key_PageUp, Qt.Key.Key_PageDown)
+
+
+class Picker(QFrame):
+    def __init__(self, window: QWidget, look: Look, placeholder: str) -> None:
+        super().__init__(window)
+        self._look = look
+        self.choices: Sequence[Choice] = ()
+        self._came_from: QWidget | None = None
+        self.query = QLineEdit(placeholderText=placeholder)
+        self.list = QTreeWidget(columnCount=2)
+        self.list.setHeaderHidden(True)
+        self.list.setRootIsDecorated(False)
+        self.list.setUniformRowHeights(True)
+        self.list.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.list.setTextElideMode(Qt.TextElideMode.ElideMiddle)
+        self.list.header().setStretchLastSection(False)
+        self.list.header().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
+        self.list.setColumnWidth(1, 250)
+        self.footer = label(style="muted")
+        self.setObjectName("picker")
+        self.setLayout(stack(self.query, self.list, self.footer, margins=(8, 8), spacing=6))
+        self.hide()
+        self.query.installEventFilter(self)
+        self.query.textChanged.connect(self.look_up)
+        self.list.itemClicked.connect(self.choose)
+
+    def look_up(self, text: str) -> None:
+        raise NotImplementedError
+
+    def pop_up(self) -> None:
+        window = self.parentWidget()
+        assert window is not None
+        width = min(WIDTH, window.width() - 40)
+        self._came_from = QApplication.focusWidget()
+        self.setGeometry((window.width() - width) // 2, TOP, width, min(HEIGHT, window.height() - 2 * TOP))
+        self.show()
+        self.raise_()
+        self.query.setFocus()
+        self.query.selectAll()
+        self.look_up(self.query.text())
+
+    def offer(self, choices: Sequence[Choice], footer: str) -> None:
+        self.choices = choices
+        self.list.clear()
+        for title, remark, _ in choices:
+            item = QTreeWidgetItem(self.list, [title, remark])
+            item.setForeground(1, self._look.theme["muted"])
+            item.setTextAlignment(1, Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
+        self.list.setCurrentIndex(self.list.model().index(0, 0))
+        self.footer.setText(footer)
+
+    def choose(self) -> None:
+        row = self.list.currentIndex().row()
+        if row >= 0:
+            self._put_away()
+            self.choices[row][2]()
+
+    def _put_away(self) -> None:
+        if self._came_from is not None and self._came_from.isVisible():
+            self._came_from.setFocus()
+        self.hide()
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if event.type() is QEvent.Type.FocusOut and not self.underMouse():
+            self.hide()
+        elif isinstance(event, QKeyEvent) and event.type() is QEvent.Type.ShortcutOverride:
+            if event.key() in (*_LIST_KEYS, Qt.Key.Key_Escape):
+                event.accept()
+        elif isinstance(event, QKeyEvent) and event.type() is QEvent.Type.KeyPress:
+            if event.key() in _LIST_KEYS:
+                QApplication.sendEvent(self.list, event)
+            elif event.key() == Qt.Key.Key_Escape:
+                self._put_away()
+            elif event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
+                self.choose()
+            else:
+                return False
+            return True
+        return False
+
+
+class NodeSearch(Picker):
+    def __init__(self, window: QWidget, look: Look, navigator: Navigator) -> None:
+        super().__init__(window, look, "Find a node by name, operator, attribute or shape")
+        self._navigator = navigator
+        self._is_waiting = self._chosen_early = False
+
+    def look_up(self, text: str) -> None:
+        if (shown := self._navigator.shown) is not None:
+            self._is_waiting = True
+            self._navigator.pipeline.ask("search", "search", shown.view, text, then=self._show)
+
+    def _show(self, found: tuple[int, list[Hit]]) -> None:
+        total, hits = found
+        listed = f", the first {len(hits)} listed" if total > len(hits) else ""
+        footer = f"{counted(total, 'match', 'matches')}{listed}. F3 goes to the next."
+        if not total:
+            footer = (
+                "No match. " if self.query.text() else ""
+            ) + "Try: conv   op:Add   name:layer.2   attr:axis=1   shape:1x64"
+        reveal = self._navigator.reveal
+        self.offer([(hit.title, hit.text, partial(reveal, hit.node)) for hit in hits if hit.node is not None], footer)
+        self._is_waiting = False
+        if self._chosen_early:
+            self.choose()
+
+    def choose(self) -> None:
+        """Enter may come before the answer to what was typed."""
+        self._chosen_early = self._is_waiting
+        if not self._is_waiting:
+            super().choose()
+
+    def step(self, by: int) -> None:
+        if self.choices:
+            row = (self.list.currentIndex().row() + by) % len(self.choices)
+            self.list.setCurrentIndex(self.list.model().index(row, 0))
+            self.choices[row][2]()
+
+
+class CommandPalette(Picker):
+    def __init__(self, window: QWidget, look: Look, commands: Callable[[], Iterable[tuple[str, QAction]]]) -> None:
+        """`commands` gives each action with the menu that it is in."""
+        super().__init__(window, look, "Type a command")
+        self._commands = commands
+
+    def look_up(self, text: str) -> None:
+        words = text.casefold().split()
+        choices: list[Choice] = []
+        for menu, action in self._commands():
+            title = f"{menu}: {action.text()}".replace("&&", "\0").replace("&", "").replace("\0", "&")
+            if action.isEnabled() and action.isVisible() and all(word in title.casefold() for word in words):
+                choices.append(
+                    (title, action.shortcut().toString(QKeySequence.SequenceFormat.NativeText), action.trigger)
+                )
+        self.offer(choices, counted(len(choices), "command"))

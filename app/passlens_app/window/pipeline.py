@@ -1,0 +1,182 @@
+"""The open file and its pipeline: the worker, the config, and what is known of the latest run."""
+
+from pathlib import Path
+from typing import Any
+
+from PySide6.QtCore import QObject, QTimer, Signal
+
+from passlens.debugger.client import Answer
+from passlens.debugger.messages import Opened, Summary
+from passlens.passes import Config
+from passlens_app.launch import Launch
+from passlens_app.window.link import Callback, Link
+
+CANCEL_PATIENCE_MS = 1500
+"""A pass that has not stopped by then is stopped with its process."""
+
+
+class Pipeline(QObject):
+    opened = Signal(bool)
+    """True for the same file again, where the user's place is kept."""
+    summary_changed = Signal()
+    busy_changed = Signal()
+    failed = Signal(str)
+    refused = Signal(str)
+    """The file or the options that it was opened with cannot be used."""
+
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        self.launch: Launch | None = None
+        self.file: Opened | None = None
+        self.summary: Summary | None = None
+        self.config: Config | None = None
+        """What the user last asked for, which the summary may not show yet."""
+        self.is_running = False
+        self._link: Link | None = None
+        self._opening: Link | None = None
+        self._run_number = 0
+        self._force_stop = QTimer(self, singleShot=True, interval=CANCEL_PATIENCE_MS)
+        self._force_stop.timeout.connect(lambda: self.reload(run=False))
+
+    @property
+    def is_opening(self) -> bool:
+        return self._opening is not None
+
+    @property
+    def is_busy(self) -> bool:
+        return self.is_opening or self.is_running or self.is_asking
+
+    @property
+    def is_asking(self) -> bool:
+        return self._link is not None and self._link.is_busy
+
+    @property
+    def worker_id(self) -> int | None:
+        return self._link.worker.process.pid if self._link else None
+
+    def ask(self, channel: str, method: str, *arguments: Any, then: Callback | None = None, **more: Any) -> None:
+        """Calls a method of the worker's `Session`."""
+        if self._link is not None:
+            self._link.ask(channel, method, *arguments, then=then, **more)
+
+    # Opening
+
+    def open(self, launch: Launch, *, again: bool = False, run: bool = True) -> None:
+        """Each file gets a new worker. The file that is open stays so until the new one has been read."""
+        self._stop_opening()
+        link = self._opening = Link(launch.worker, self)
+        link.died.connect(lambda: self._on_death(link, launch))
+        link.expect(launch.request, "", lambda file: self._on_opened(link, launch, file, again, run), self._on_refused)
+        self.busy_changed.emit()
+
+    def reload(self, run: bool = True) -> None:
+        if self.launch is not None:
+            options = {"config": self.config} if self.config else self.launch.pipeline
+            self.open(Launch(self.launch.path, options), again=True, run=run)
+
+    def _on_opened(self, link: Link, launch: Launch, file: Opened, again: bool, run: bool) -> None:
+        self._opening = None
+        self.close()
+        self._link, self.launch, self.file, self.summary = link, launch, file, None
+        self.config = self.config if again else None
+        link.reported.connect(self._on_report)
+        link.failed.connect(self.failed)
+        link.busy_changed.connect(self.busy_changed)
+        self.opened.emit(again)
+        self.configure(launch.pipeline, run=run, is_launch=True)
+
+    def _on_refused(self, message: str) -> None:
+        self._stop_opening()
+        self.refused.emit(message)
+
+    def _on_death(self, link: Link, launch: Launch) -> None:
+        if link is self._opening:
+            self._on_refused(f"The worker stopped while it read {launch.path}. The machine may be out of memory.")
+            return
+        self.is_running = False
+        if self.summary is not None:
+            self.reload(run=False)
+        self.failed.emit("The worker stopped unexpectedly. Your passes and settings are kept: use Run again.")
+
+    def _stop_opening(self) -> None:
+        if self._opening is not None:
+            self._opening.close()
+            self._opening = None
+            self.busy_changed.emit()
+
+    def close(self) -> None:
+        self._stop_opening()
+        self._force_stop.stop()
+        self.is_running = False
+        if self._link is not None:
+            self._link.close()
+            self._link = None
+
+    def forget(self) -> None:
+        self.close()
+        self.launch = self.file = self.summary = self.config = None
+
+    # Running
+
+    def configure(self, options: dict[str, Any], run: bool = True, is_launch: bool = False) -> None:
+        def on_configured(summary: Summary) -> None:
+            self.config, self.is_running = summary.config, run
+            if self.summary is None:
+                self.summary = summary if run else summary.stopped()
+                self.summary_changed.emit()
+            if run:
+                self.run(summary.config)
+
+        def on_error(message: str) -> None:
+            (self.refused if is_launch else self.failed).emit(message)
+            if self.summary is None and options:
+                self.configure({}, run=False)
+
+        self.ask("", "configure", options, then=on_configured, otherwise=on_error)
+
+    def run(self, config: Config | None = None) -> None:
+        """Reruns from the first pass that the config changes."""
+        if config := config or self.config:
+            earlier = self.config
+            self.config, self._run_number, self.is_running = config, self._run_number + 1, True
+            self._force_stop.stop()
+
+            def on_rejected(message: str) -> None:
+                self.config = earlier
+                self.failed.emit(message)
+                self.run()
+
+            self.ask("", "run", config, self._run_number, otherwise=on_rejected if config != earlier else None)
+
+    def change_settings(self, settings: dict[str, Any]) -> None:
+        if self.config is not None:
+            self.run(self.config.with_settings(settings))
+
+    def change_entry(self, index: int, **fields: Any) -> None:
+        if self.config is not None:
+            self.run(self.config.with_entry(index, **fields))
+
+    def load_config(self, path: Path) -> None:
+        self.configure({"config": path})
+
+    def cancel(self) -> None:
+        if self.is_opening:
+            self._stop_opening()
+        elif self.is_running:
+            self.ask("", "cancel")
+            self._force_stop.start()
+
+    def _on_report(self, event: Answer) -> None:
+        summary: Summary | None = event.value
+        if summary is not None and summary.trace != self._run_number:
+            return
+        if summary is None or not summary.running:
+            self.is_running = False
+            self._force_stop.stop()
+        if summary is not None:
+            self.summary, self.config = summary, summary.config
+        elif self.summary is not None:
+            self.summary = self.summary.stopped()
+            (self.refused if self._run_number == 1 else self.failed).emit(event.error)
+        self.summary_changed.emit()
+        self.busy_changed.emit()

@@ -1,0 +1,111 @@
+"""The status bar, and the banner for what went wrong."""
+
+from PySide6.QtCore import Qt, QTimer
+from PySide6.QtGui import QAction
+from PySide6.QtWidgets import QFrame, QProgressBar, QPushButton, QStatusBar, QToolButton
+
+from passlens.passes import Status
+from passlens.wording import counted, signed
+from passlens_app.window.camera import Camera
+from passlens_app.window.look import Look, label, panel, stack, tool_button
+from passlens_app.window.navigator import Navigator
+from passlens_app.window.tables import Tables
+
+PROGRESS_DELAY_MS = 200
+"""Work that is done sooner shows no progress bar."""
+
+
+class StatusBar(QStatusBar):
+    def __init__(self, navigator: Navigator, camera: Camera, tables: Tables, look: Look, cancel: QAction) -> None:
+        super().__init__()
+        self._navigator, self._camera, self._tables, self._look = navigator, camera, tables, look
+        self.nodes, self._zoom, self.activity = label(style="muted"), label(style="muted"), label(style="muted")
+        self._progress = QProgressBar(textVisible=False)
+        self._progress.setFixedWidth(120)
+        self._zoom.setFixedWidth(48)
+        self._zoom.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self._cancel = tool_button(cancel)
+        self._cancel.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextOnly)
+        self.work = panel(stack(self.activity, self._progress, self._cancel, across=True, spacing=8), "")
+        self.findings = QToolButton(toolButtonStyle=Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+        self.setSizeGripEnabled(False)
+        self.setFixedHeight(28)
+        self.nodes.setContentsMargins(8, 0, 0, 0)
+        self.addWidget(self.nodes)
+        for widget in (self.work, self.findings, self._zoom):
+            self.addPermanentWidget(widget)
+            widget.hide()
+        self._delay = QTimer(self, singleShot=True, interval=PROGRESS_DELAY_MS)
+        self._delay.timeout.connect(self.work.show)
+        navigator.pipeline.busy_changed.connect(self._show_work)
+        navigator.pipeline.summary_changed.connect(self._show_work)
+        navigator.shown_changed.connect(self._show_nodes)
+        camera.changed.connect(self._show_zoom)
+        for signal in (tables.findings.counted_changed, navigator.pipeline.summary_changed, look.changed):
+            signal.connect(self._show_findings)
+
+    def _show_nodes(self) -> None:
+        if (shown := self._navigator.shown) is not None:
+            before, after = shown.nodes
+            self.nodes.setText(counted(after, "node") + (f" ({signed(after - before)})" if after != before else ""))
+            self._zoom.show()
+
+    def _show_zoom(self) -> None:
+        zoom = self._camera.zoom
+        self._zoom.setText(f"{zoom:.0%}" if zoom >= 0.01 else "<1%")
+
+    def _show_findings(self) -> None:
+        words, outcome = self._tables.findings_in_brief()
+        is_problem = outcome is not None and outcome.is_problem
+        colour = self._look.theme.outcome(outcome) if outcome else None
+        self.findings.setText(words)
+        self.findings.setIcon(self._look.icon("warning" if is_problem else "info", colour))
+        self.findings.setVisible(self._navigator.pipeline.summary is not None)
+
+    def _show_work(self) -> None:
+        pipeline = self._navigator.pipeline
+        if not pipeline.is_busy:
+            self._delay.stop()
+            self.work.hide()
+            return
+        if not self.work.isVisible() and not self._delay.isActive():
+            self._delay.start()
+        summary = pipeline.summary
+        rows = summary.rows if summary and summary.running and pipeline.is_running else ()
+        waiting = [row.name for row in rows if row.status is Status.PENDING]
+        running = f"Running {waiting[0]}" if waiting else "Running"
+        self.activity.setText("Opening" if pipeline.is_opening else running if pipeline.is_running else "Drawing")
+        self._progress.setRange(0, len(rows) if waiting else 0)
+        self._progress.setValue(len(rows) - len(waiting))
+        self._cancel.setVisible(pipeline.is_opening or pipeline.is_running)
+
+
+class Banner(QFrame):
+    """Tells of a failure without getting in the way, and may offer one thing to do about it."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.message = label(wrap=True)
+        self.message.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        self.remedy = QPushButton()
+        self._action: QAction | None = None
+        dismiss = QPushButton("Dismiss")
+        dismiss.clicked.connect(self.hide)
+        self.remedy.clicked.connect(self._act)
+        self.setObjectName("banner")
+        row = stack(self.message, self.remedy, dismiss, across=True, margins=(12, 6), spacing=8)
+        row.setStretch(0, 1)
+        self.setLayout(row)
+        self.hide()
+
+    def tell(self, message: str, remedy: QAction | None = None) -> None:
+        self._action = remedy
+        self.message.setText(message if len(message) < 700 else f"{message[:700]}…")
+        self.remedy.setText(remedy.text() if remedy else "")
+        self.remedy.setVisible(remedy is not None)
+        self.show()
+
+    def _act(self) -> None:
+        self.hide()
+        if self._action is not None:
+            self._action.trigger()

@@ -1,0 +1,158 @@
+"""What the inspector says about one node."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from passlens.debugger.messages import Inspection, Row
+from passlens.debugger.stage import Scenery
+from passlens.debugger.weights import describe_tensor
+from passlens.dialects.base import Dialect
+from passlens.ir import NO_GRAPH, Change, Group, Module, Node, Outcome, Remark, Role, Tensor, Value, classify
+from passlens.passes import Trace
+from passlens.picture.hints import Family, value_text
+
+MOST_ROWS = 40
+LONGEST_TEXT = 600
+
+_SEVERITY = {outcome: place for place, outcome in enumerate(Outcome)}
+
+
+def inspect(dialect: Dialect, trace: Trace | None, scenery: Scenery, module: Module, node_id: int) -> Inspection:
+    """`module` is the state after, or the state before if the node is gone by then."""
+    hints, comparison = dialect.hints, scenery.comparison
+    node = module[node_id]
+    old, new = (scenery.span.at(node_id, time) for time in (comparison.before, comparison.after))
+    describer = _Describer(dialect, scenery, module, node, old if old and new else node)
+    sections = [
+        ("Findings", _remark_rows(module, scenery.remarks, node)),
+        ("Group", _group_rows(module.group_of.get(node_id))),
+        ("Attributes", describer.attributes()),
+        ("Inputs", describer.graph_members(Role.INPUT) if node.role is Role.GRAPH else describer.inputs()),
+        ("Outputs", describer.graph_members(Role.OUTPUT) if node.role is Role.GRAPH else describer.outputs()),
+        ("Graphs", describer.other_graphs()),
+        ("History", _history_rows(trace, node_id)),
+        ("About", (Row(name, text[:LONGEST_TEXT]) for name, text in hints.facts(node))),
+    ]
+    graphs = [(link.node, link.label) for link in node.links]
+    graphs += [(value.node, module[value.node].label) for value in node.inputs if value is not None]
+    return Inspection(
+        node_id,
+        hints.title(node) if node.op else node.role.value.capitalize(),
+        node.label,
+        hints.family(node) if node.role is Role.OPERATOR else Family.BOUNDARY,
+        comparison.change_of(node_id),
+        (module[node.graph].label,) if hints.shows_all_graphs and node.graph != NO_GRAPH else node.scope,
+        tuple((title, kept) for title, rows in sections if (kept := _limited(list(rows)))),
+        tuple((graph, label) for graph, label in graphs if module[graph].role is Role.GRAPH),
+        tuple(dialect.node_options(module, node, trace.plan.settings)) if trace else (),
+        next((value.node for value in node.inputs if value and not hints.is_inline(module[value.node])), None),
+        next((user.id for user in module.users(node_id)), None),
+    )
+
+
+def _limited(rows: list[Row]) -> tuple[Row, ...]:
+    return (
+        tuple(rows) if len(rows) <= MOST_ROWS else (*rows[:MOST_ROWS], Row("", f"and {len(rows) - MOST_ROWS:,} more"))
+    )
+
+
+def _text(value: Any) -> str:
+    text = str(value.type) if isinstance(value, Tensor) else value_text(value)
+    return text if len(text) <= LONGEST_TEXT else f"{text[:LONGEST_TEXT]}…"
+
+
+def _numbers(attrs: Mapping[str, Any]) -> str:
+    return next((describe_tensor(value) for value in attrs.values() if isinstance(value, Tensor)), "")
+
+
+class _Describer:
+    def __init__(self, dialect: Dialect, scenery: Scenery, module: Module, node: Node, old: Node) -> None:
+        self._hints, self._scenery, self._module = dialect.hints, scenery, module
+        self._node, self._old = node, old
+
+    def attributes(self) -> Iterator[Row]:
+        old, new = self._old.attrs, self._node.attrs
+        if self._old.op != self._node.op:
+            yield Row("operator", self._node.op, was=self._old.op, change=Change.CHANGED)
+        for name in {**new, **old}:
+            if name not in new:
+                yield Row(name, "", was=_text(old[name]), change=Change.REMOVED)
+            elif name not in old:
+                yield Row(name, _text(new[name]), _numbers({name: new[name]}), change=Change.ADDED)
+            elif old[name] is new[name] or old[name] == new[name]:
+                yield Row(name, _text(new[name]), _numbers({name: new[name]}))
+            else:
+                yield Row(name, _text(new[name]), _numbers({name: new[name]}), _text(old[name]), Change.CHANGED)
+
+    def inputs(self) -> Iterator[Row]:
+        module, node, span = self._module, self._node, self._scenery.span
+        for index in range(max(len(node.inputs), len(self._old.inputs))):
+            value, earlier = node.input(index), self._old.input(index)
+            name = self._hints.input_name(node, index)
+            was = None if earlier is None or earlier == value else self._name(span.latest[earlier.node], earlier)
+            if value is None:
+                if was is not None:
+                    yield Row(name, "", was=was, change=Change.REMOVED)
+                continue
+            source = module[value.node]
+            notes = [str(type_) if (type_ := module.type_of(value)) else ""]
+            change = Change.NONE if earlier == value else Change.ADDED if earlier is None else Change.REWIRED
+            if self._hints.is_inline(source) and index < MOST_ROWS:
+                notes.append(_numbers(source.attrs) or (self._hints.inline_text(source) if source.attrs else ""))
+                if earlier and self._old is not node and self._scenery.comparison.constant_differs(node.id, index):
+                    change = Change.CHANGED
+            text = self._name(source, value)
+            yield Row(name, text, "\n".join(filter(None, notes)), None if was == text else was, change, node=source.id)
+        for link in node.links:
+            yield Row(link.label, module[link.node].label, node=link.node)
+
+    def _name(self, source: Node, value: Value) -> str:
+        return (source.outputs[value.index].name if value.index < len(source.outputs) else "") or source.label
+
+    def outputs(self) -> Iterator[Row]:
+        node, old = self._node, self._old
+        for index, port in enumerate(node.outputs if node.op or node.role is not Role.OUTPUT else ()):
+            is_retyped = index < len(old.outputs) and old.outputs[index].type != port.type
+            was = str(old.outputs[index].type or "no type") if is_retyped else None
+            change = Change.ANNOTATED if is_retyped else Change.NONE
+            yield Row(str(index), port.name or node.label, str(port.type or ""), was, change)
+            for user in dict.fromkeys(user for user, _ in self._module.uses(node.value(index))):
+                yield Row("read by", f"{self._hints.title(user)}  {user.name}" if user.op else user.label, node=user.id)
+
+    def graph_members(self, role: Role) -> Iterator[Row]:
+        members = [node for node in self._module.members(self._node.id, role) if not self._hints.is_inline(node)]
+        for index, node in enumerate(members):
+            type_ = (node.outputs[0].type if node.outputs else None) or self._module.type_of(node.input(0))
+            yield Row(str(index), node.label, str(type_ or ""), node=node.id)
+
+    def other_graphs(self) -> Iterator[Row]:
+        if self._node.id == self._module.root:
+            for graph in self._module.members(NO_GRAPH):
+                if graph is not self._node:
+                    yield Row("function", graph.label, node=graph.id)
+
+
+def _remark_rows(module: Module, remarks: list[Remark], node: Node) -> Iterator[Row]:
+    own = (remark for remark in remarks if remark.node == node.id or (remark.node is None and node.id == module.root))
+    for remark in sorted(own, key=lambda remark: _SEVERITY[remark.outcome]):
+        figures = [("value", remark.value), ("limit", remark.limit), ("input", remark.input)]
+        note = ", ".join(f"{name} {_text(figure)}" for name, figure in figures if figure is not None)
+        yield Row(remark.rule, remark.message, note, outcome=remark.outcome)
+        for other in remark.related:
+            if other in module:
+                yield Row("see", module[other].label, node=other)
+
+
+def _group_rows(group: Group | None) -> Iterator[Row]:
+    if group is not None:
+        yield Row("in", group.label, group.reason)
+        yield from (Row(name, _text(value)) for name, value in group.details.items())
+
+
+def _history_rows(trace: Trace | None, node_id: int) -> Iterator[Row]:
+    for run in trace.runs if trace else ():
+        for number, step in enumerate(run.steps, 1):
+            for before, after in step.edits:
+                if (node := after or before) and node.id == node_id and (change := classify(before, after)).value:
+                    text = f"{run.name}, step {number:,}"
+                    yield Row(change.value, text, step.why, step=run.first_step + number)

@@ -1,0 +1,79 @@
+"""Two states as a text diff, one node to a line."""
+
+from collections.abc import Iterator
+from itertools import islice
+
+from passlens.debugger.messages import Line
+from passlens.debugger.stage import Scenery
+from passlens.errors import InputError
+from passlens.ir import Change, Node, Role, Tensor, Value
+from passlens.ir.module import file_order
+from passlens.picture.hints import value_text
+from passlens.wording import counted
+
+CONTEXT = 2
+MOST_LINES = 20_000
+LONGEST_LINE = 400
+
+
+def text_diff(scenery: Scenery) -> list[Line]:
+    """The changed lines with some context; the whole listing where nothing changes."""
+    lines = list(islice(_lines(scenery), MOST_LINES + 1))
+    if len(lines) > MOST_LINES:
+        lines[-1] = Line(Change.NONE, None, f"Only the first {MOST_LINES:,} lines are shown.")
+    return lines
+
+
+def _lines(scenery: Scenery) -> Iterator[Line]:
+    span, comparison = scenery.span, scenery.comparison
+    times = comparison.before, comparison.after
+    alive = (node for node in span.latest.values() if any(span.at(node.id, time) for time in times))
+    nodes = sorted((n for n in alive if n.role is not Role.GRAPH), key=lambda n: (n.graph, *file_order(n)))
+    changed = [place for place, node in enumerate(nodes) if node.id in comparison.changes]
+    wanted = {near for place in changed for near in range(place - CONTEXT, place + CONTEXT + 1)}
+    graph, skipped = None, 0
+    for place, node in enumerate(nodes):
+        if changed and place not in wanted:
+            skipped += 1
+            continue
+        if node.graph != graph:
+            graph, skipped = node.graph, 0
+            yield Line(Change.NONE, None, f"graph {span.latest[graph].label}")
+        if skipped:
+            yield Line(Change.NONE, None, f"… {counted(skipped, 'unchanged line')}")
+            skipped = 0
+        old, new = (_line(scenery, node.id, time) for time in times)
+        if old == new and comparison.changes.get(node.id) is not Change.CHANGED:
+            yield Line(Change.NONE, node.id, new)
+        else:
+            yield from (Line(c, node.id, text) for c, text in ((Change.REMOVED, old), (Change.ADDED, new)) if text)
+
+
+def _line(scenery: Scenery, node_id: int, time: int) -> str:
+    span = scenery.span
+    node = span.at(node_id, time)
+    if node is None:
+        return ""
+
+    def name(value: Value | None) -> str:
+        source = None if value is None else span.at(value.node, time)
+        if source is None or value is None:
+            return "_"
+        return source.outputs[value.index].name or source.label + (f"#{value.index}" if value.index else "")
+
+    results = ", ".join(name(node.value(index)) for index in range(len(node.outputs))) or node.label
+    text = f"{results} = {node.op or node.role.value}"
+    if node.inputs:
+        text += f"({', '.join(map(name, node.inputs))})"
+    if details := _details(node) + [f"{link.label}=@{span.latest[link.node].label}" for link in node.links]:
+        text += f" {{{', '.join(details)}}}"
+    if any(port.type for port in node.outputs):
+        text += f" : {', '.join(str(port.type or '?') for port in node.outputs)}"
+    return " ".join(text[:LONGEST_LINE].split()) + ("…" if len(text) > LONGEST_LINE else "")
+
+
+def _details(node: Node) -> list[str]:
+    try:
+        return [f"{name}={value_text(value)}" for name, value in node.attrs.items()]
+    except InputError:
+        return [f"{name}={'?' if isinstance(v, Tensor) else value_text(v)}" for name, v in node.attrs.items()]

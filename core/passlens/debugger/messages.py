@@ -1,0 +1,227 @@
+"""What a front end asks a session, and the small things that it gets back."""
+
+import enum
+from pathlib import Path
+from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from passlens.dialects import SUFFIXES
+from passlens.dialects.base import NodeOption as NodeOption
+from passlens.ir import Change, Outcome
+from passlens.passes import Config, Failure, Status
+from passlens.picture.arrangement import Arrangement
+from passlens.picture.hints import Family
+from passlens.picture.scene import Box, Mark, Outline, Piece, Scope, Side
+
+OPENABLE_SUFFIXES = tuple(dict.fromkeys(suffix for suffixes in SUFFIXES.values() for suffix in suffixes))
+
+
+class Position(Struct, frozen=True):
+    """A place in a trace. It names its pass, so it still means the same after a rerun."""
+
+    name: str = ""
+    repeat: int = 0
+    step: int | None = None
+    """From 0 within the pass; None for the pass as a whole."""
+
+
+class Opened(Struct, frozen=True):
+    path: Path
+    nodes: int
+    save_suffixes: tuple[str, ...]
+    plumbing_name: str
+
+
+class SettingRow(Struct, frozen=True):
+    key: str
+    help: str
+    value: Any
+    default: Any
+    choices: tuple[str, ...]
+
+
+class RuleRow(Struct, frozen=True):
+    name: str
+    summary: str
+    enabled: bool
+
+
+class PassRow(Struct, frozen=True):
+    """One run of a pass, or a pass that did not run."""
+
+    name: str
+    repeat: int
+    """How many earlier rows have this name."""
+    round: int
+    entry: int | None
+    """Its index in the config; None if it cannot be toggled."""
+    status: Status
+    summary: str
+    priority: float
+    section: tuple[str, ...]
+    rules: tuple[RuleRow, ...]
+    settings: tuple[SettingRow, ...]
+    first_step: int
+    steps: int = 0
+    node_change: int = 0
+    seconds: float = 0
+    problems: int = 0
+
+
+class Summary(Struct, frozen=True):
+    """A trace, finished or not, as the pass list shows it."""
+
+    trace: int
+    config: Config
+    rows: tuple[PassRow, ...]
+    settings: tuple[SettingRow, ...]
+    steps: int
+    nodes_before: int
+    nodes_after: int
+    running: bool
+    cancelled: bool = False
+    error: Failure | None = None
+
+    def stopped(self) -> "Summary":
+        """As it is once its run is known to go no further."""
+        rows = (replace(row, status=Status.NOT_REACHED) if row.status is Status.PENDING else row for row in self.rows)
+        return replace(self, rows=tuple(rows), running=False, cancelled=True)
+
+
+class StepRow(Struct, frozen=True):
+    rule: str
+    subject: str
+    why: str
+
+
+class View(Struct, frozen=True):
+    """Two states of a trace on one layout. All four numbers count the trace's steps."""
+
+    trace: int = 0
+    start: int = 0
+    end: int = 0
+    """The layout has room for every state from `start` to `end`."""
+    before: int = 0
+    after: int = 0
+    arrangement: Arrangement = Arrangement()
+
+
+class Goal(enum.Enum):
+    START = enum.auto()
+    CHANGE = enum.auto()
+    """The step's match, or the pass's first change; with neither, as `KEEP`."""
+    NODE = enum.auto()
+    """The first of `nodes`, entering and unfolding what hides it."""
+    KEEP = enum.auto()
+    """The first of `nodes` that is still in the picture."""
+    NEXT_CHANGE = enum.auto()
+    PREVIOUS_CHANGE = enum.auto()
+
+
+class Selection(Struct, frozen=True):
+    """Ids of new nodes can shift when a pipeline reruns, so the label helps to find the node again."""
+
+    node: int
+    label: str = ""
+
+
+class Aim(Struct, frozen=True):
+    """Where the user is looking, and where to look next."""
+
+    goal: Goal
+    region: Box
+    """The part of the scene that is in view now."""
+    zoom: float = 1
+    nodes: tuple[int, ...] = ()
+
+
+class Crumb(Struct, frozen=True):
+    title: str
+    holder: int
+    """A node that leads into the graph; for one that has none, the main graph."""
+
+
+class Shown(Struct, frozen=True):
+    view: View
+    """As asked for, except that it may have entered a graph or unfolded a scope."""
+    layout: int
+    """Equal numbers mean equal coordinates."""
+    outline: Outline
+    marks: tuple[Mark, ...]
+    crumbs: tuple[Crumb, ...]
+    """The graphs from the main one to the one shown."""
+    step: StepRow | None
+    matched: tuple[int, ...]
+    counts: dict[Change, int]
+    nodes: tuple[int, int]
+    """Before and after."""
+    goal: Goal
+    focus: int | None
+    box: Box | None
+    """Of what was aimed at; for `START`, the whole region to show."""
+    selection: Selection | None
+    pieces: dict[tuple[Side, int], Piece]
+
+
+class Row(Struct, frozen=True):
+    name: str
+    text: str
+    note: str = ""
+    was: str | None = None
+    """The text in the state before, where that differs."""
+    change: Change = Change.NONE
+    outcome: Outcome | None = None
+    node: int | None = None
+    """Where a click leads."""
+    step: int | None = None
+
+
+class Inspection(Struct, frozen=True):
+    node: int
+    title: str
+    name: str
+    family: Family
+    change: Change
+    scope: Scope
+    sections: tuple[tuple[str, tuple[Row, ...]], ...]
+    graphs: tuple[tuple[int, str], ...] = ()
+    """Those that can be entered from it."""
+    options: tuple[NodeOption, ...] = ()
+    source: int | None = None
+    """The node at the other end of its first edge in; `reader` is that of its first edge out."""
+    reader: int | None = None
+
+
+class Hit(Struct, frozen=True):
+    node: int | None
+    title: str
+    text: str
+    position: Position | None = None
+    """Where in the trace it was found."""
+
+
+class Finding(Struct, frozen=True):
+    outcome: Outcome
+    cause: str
+    source: str
+    """The pass or rule."""
+    count: int
+    hits: tuple[Hit, ...]
+
+
+class GroupRow(Struct, frozen=True):
+    label: str
+    tint: int
+    size: int
+    reason: str
+    hits: tuple[Hit, ...]
+
+
+class Line(Struct, frozen=True):
+    """Of the text diff. One without a node is a heading."""
+
+    change: Change
+    node: int | None
+    text: str

@@ -1,0 +1,76 @@
+"""Runs a document's pipeline in the background, and reruns it when the config changes."""
+
+import threading
+import time
+from collections.abc import Callable
+
+from passlens.debugger.document import Document
+from passlens.debugger.messages import Summary
+from passlens.debugger.summary import summarize
+from passlens.errors import InputError
+from passlens.passes import Config, Trace
+
+QUIET_SECONDS = 0.15
+"""A run that is over sooner reports only its end, so that the pass list does not flicker."""
+TRACES_KEPT = 3
+
+
+class Runner:
+    def __init__(self, document: Document, report: Callable[[Summary | Exception], None]) -> None:
+        self._document = document
+        self._report = report
+        self._thread: threading.Thread | None = None
+        self._stop = threading.Event()
+        self._reusable: Trace | None = None
+        self._last_number = 0
+        self.traces: dict[int, Trace] = {}
+        """The latest few. A running trace only ever grows, so it can be read meanwhile."""
+
+    def prepare(self, config: Config) -> Summary:
+        """The pass list of a config that has not run. It is trace 0."""
+        module, plan = self._document.module, self._document.registry.plan(config)
+        trace = Trace(module, plan, module, [slot.status for slot in plan.slots])
+        return self._publish(0, trace, running=True)
+
+    def start(self, config: Config, number: int) -> None:
+        """`number`, from 1, names the trace. Raises `InputError` for a bad config, and leaves the current run alone."""
+        self._document.registry.plan(config)
+        self.cancel()
+        self._stop = threading.Event()
+        self._last_number = number
+        arguments = (config, number, self._stop, self._thread)
+        self._thread = threading.Thread(target=self._run, args=arguments, daemon=True)
+        self._thread.start()
+
+    def cancel(self) -> None:
+        self._stop.set()
+
+    def _run(self, config: Config, number: int, stop: threading.Event, earlier: threading.Thread | None) -> None:
+        if earlier is not None:
+            earlier.join()
+        last_report = time.monotonic()
+
+        def on_progress(trace: Trace) -> None:
+            nonlocal last_report
+            if time.monotonic() - last_report > QUIET_SECONDS and number == self._last_number:
+                self._report(self._publish(number, trace, running=True))
+                last_report = time.monotonic()
+
+        try:
+            self._document.detach()
+            trace = self._document.run(
+                config, previous=self._reusable, on_progress=on_progress, is_cancelled=stop.is_set
+            )
+        except Exception as error:
+            self._report(error)
+            if not isinstance(error, InputError):
+                raise
+            return
+        if not trace.cancelled or self._reusable is None:
+            self._reusable = trace
+        if number == self._last_number:
+            self._report(self._publish(number, trace, running=False))
+
+    def _publish(self, number: int, trace: Trace, running: bool) -> Summary:
+        self.traces = dict([*{**self.traces, number: trace}.items()][-TRACES_KEPT:])
+        return summarize(number, trace, self._document.registry, running)

@@ -1,0 +1,86 @@
+"""A trace as the pass list shows it."""
+
+from collections import Counter
+from collections.abc import Iterable
+from typing import Any
+
+import msgspec
+
+from passlens.debugger.messages import PassRow, RuleRow, SettingRow, StepRow, Summary
+from passlens.ir import Step
+from passlens.passes import PassRun, Registry, Setting, Status, Trace
+
+
+def summarize(number: int, trace: Trace, registry: Registry, running: bool) -> Summary:
+    plan = trace.plan
+    rows: list[PassRow] = []
+    seen: Counter[str] = Counter()
+
+    def setting_rows(settings: Iterable[Setting[Any]]) -> tuple[SettingRow, ...]:
+        plain = msgspec.to_builtins
+        return tuple(
+            SettingRow(
+                setting.key, setting.help, plain(plan.settings[setting]), plain(setting.default), setting.choices
+            )
+            for setting in settings
+        )
+
+    def add(index: int, run: PassRun | None) -> None:
+        slot = plan.slots[index]
+        definition = slot.definition
+        status = trace.statuses[index]
+        row = PassRow(
+            slot.name,
+            seen[slot.name],
+            run.round if run else 1,
+            slot.entry,
+            Status.RAN if run and status is Status.FAILED and run is not trace.runs[-1] else status,
+            definition.summary,
+            slot.priority,
+            definition.section,
+            tuple(RuleRow(rule.name, rule.summary, rule in slot.rules) for rule in definition.rules),
+            setting_rows(definition.settings),
+            rows[-1].first_step + rows[-1].steps if rows else 0,
+            *(_figures(run) if run else ()),
+        )
+        rows.append(row)
+        seen[slot.name] += 1
+
+    listed = 0
+    for run in trace.passes:
+        for index in range(listed, run.slot):
+            add(index, None)
+        add(run.slot, run)
+        listed = max(listed, run.slot + 1)
+    for index in range(listed, len(plan.slots)):
+        add(index, None)
+    nodes_before = trace.original.operator_count
+    return Summary(
+        number,
+        plan.config,
+        tuple(rows),
+        setting_rows(registry.shared_settings),
+        len(trace.steps),
+        nodes_before,
+        trace.runs[-1].nodes_after if trace.runs else nodes_before,
+        running,
+        trace.cancelled,
+        trace.error,
+    )
+
+
+def _figures(run: PassRun) -> tuple[int, int, float, int]:
+    problems = sum(remark.outcome.is_problem for remark in run.remarks)
+    return len(run.steps), run.nodes_after - run.nodes_before, run.seconds, problems
+
+
+def step_row(step: Step) -> StepRow:
+    touched = {node.id: node for edit in step.edits for node in reversed(edit) if node is not None}
+    subject = next((touched[node] for node in (*step.matched, *touched) if node in touched), None)
+    if step.groups:
+        name = step.groups[0].label
+    elif subject is None or (not step.matched and len(touched) > 3):
+        name = f"{len(touched):,} nodes"
+    else:
+        name = subject.label
+    return StepRow(step.rule, name, f"{step.why} (inferred)" if step.inferred else step.why)

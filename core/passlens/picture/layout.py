@@ -1,0 +1,223 @@
+"""Where everything goes.
+
+Rows, and so all positions along the flow, are fixed at once and in linear time. Positions across the flow come from
+Graphviz, one piece at a time and only when a piece is wanted. An edge runs straight through a row, in a lane of its
+own, and bends only between rows, so it never crosses a card. At a cut, the wires pass through fixed ports, which lets
+each piece be laid out without its neighbours.
+"""
+
+from __future__ import annotations
+
+from bisect import bisect_right
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import pairwise
+
+from passlens.ir import Change, Group
+from passlens.picture import dot, metrics
+from passlens.picture.arrangement import Arrangement
+from passlens.picture.faces import Faces
+from passlens.picture.hints import Hints
+from passlens.picture.items import Item, Items, Wire
+from passlens.picture.rows import Block, Row, assign_rows
+from passlens.picture.scene import Band, Box, Kind, Outline, Scope, oriented
+from passlens.picture.sections import cut_into_pieces
+from passlens.picture.span import Span
+
+CARD_MARGIN = 5
+LABEL_MARGIN = 3
+PORT_SPACING = 14
+FRAME_PADDING = 16
+FRAME_MARGIN = 6
+WIDEST_CAPTION = 260
+SILHOUETTE_STEPS = 300
+
+
+@dataclass(frozen=True)
+class Placement:
+    """Positions across the flow, in one piece."""
+
+    cards: dict[Item, float]
+    lanes: dict[tuple[Wire, int], float]
+    """By wire and row."""
+    low: float
+    high: float
+
+
+class Layout:
+    def __init__(self, span: Span, hints: Hints, arrangement: Arrangement, groups: Iterable[Group] = ()) -> None:
+        self.span, self.hints = span, hints
+        self.horizontal = arrangement.horizontal
+        self.faces = Faces(span, hints)
+        graph = span.root if arrangement.graph is None else arrangement.graph
+        self.cards = Items(span, hints, graph, arrangement.hide_plumbing)
+        if arrangement.changes_only and span.steps:
+            self.cards.keep_only(_worth_showing(span))
+        if arrangement.fold_groups:
+            self.cards.fold_groups(groups)
+        pieces = cut_into_pieces(
+            self.cards, arrangement.folding, hints.shows_all_graphs, lambda item: span.latest[item.node].op
+        )
+        self.rows, self.blocks = assign_rows(pieces)
+        for row in self.rows:
+            for item in row.items:
+                self.faces.measure(item)
+        self._placements: dict[int, Placement] = {}
+        self._stack_rows()
+        self.outline = self._outline()
+
+    # Along the flow
+
+    def length_of(self, item: Item) -> float:
+        return item.width if self.horizontal else item.height
+
+    def breadth_of(self, item: Item) -> float:
+        """Of the card. It is widened to have all its outputs' labels side by side."""
+        own = item.height if self.horizontal else item.width
+        return own if len(item.wires) < 2 else max(own, sum(map(self.label_breadth, item.wires.values())))
+
+    def label_breadth(self, wire: Wire) -> float:
+        return wire.label_width and (metrics.LABEL_HEIGHT if self.horizontal else wire.label_width)
+
+    def label_length(self, wire: Wire) -> float:
+        return wire.label_width and (wire.label_width if self.horizontal else metrics.LABEL_HEIGHT)
+
+    def _reach(self, item: Item) -> float:
+        label = max(map(self.label_length, item.wires.values()), default=0)
+        return self.length_of(item) + (label and label + LABEL_MARGIN)
+
+    def _room(self, item: Item) -> int:
+        return int(max([self.breadth_of(item), *map(self.label_breadth, item.wires.values())])) + 2 * CARD_MARGIN
+
+    def _stack_rows(self) -> None:
+        at = 0.0
+        for block in self.blocks:
+            block.start = at
+            at += self.header_length(block)
+            rows = [self.rows[index] for index in block.rows]
+            above = Row(lanes=rows[0].lanes)
+            for row in rows:
+                if row.items:
+                    at += self._gap(above, row)
+                    row.start, at = at, at + max(map(self._reach, row.items))
+                    row.end, above = at, row
+            block.end = at = at + self._gap(above, Row(lanes=rows[-1].lanes)) + (FRAME_MARGIN if block.scope else 0)
+
+    def header_length(self, block: Block) -> float:
+        """How far the wires run straight from their ports, past the caption."""
+        return (FRAME_MARGIN + (0 if self.horizontal else metrics.CAPTION_HEIGHT - 8)) if block.scope else 0
+
+    def _gap(self, upper: Row, lower: Row) -> float:
+        """More room where edges have further to bend."""
+        busiest = max(len(row.items) + len(row.lanes) / 3 for row in (upper, lower))
+        if not upper.items or not lower.items:
+            busiest += 1
+        return round(min(11 + 5.5 * busiest, 56) * (1.3 if self.horizontal else 1))
+
+    def _outline(self) -> Outline:
+        bands = []
+        length = self.blocks[-1].end if self.blocks else 0
+        silhouette = [0.0] * SILHOUETTE_STEPS
+        for block in self.blocks:
+            widest = 0.0
+            for row in self.rows[block.rows.start : block.rows.stop]:
+                if row.items:
+                    cards = sum([item.height if self.horizontal else item.width for item in row.items])
+                    breadth = cards + (dot.SEPARATION + 2 * CARD_MARGIN) * len(row.items) + 14 * len(row.lanes)
+                    widest = max(widest, breadth)
+                    first, last = (int(along / length * SILHOUETTE_STEPS) for along in (row.start, row.end))
+                    for step in range(first, last + 1):
+                        silhouette[step] = max(silhouette[step], breadth)
+            bands.append(Band(block.start, block.end, widest * 1.2 + 2 * FRAME_PADDING, caption(block.scope)))
+        return Outline(self.horizontal, tuple(bands), tuple(silhouette))
+
+    # Across the flow
+
+    def ports(self, row: int) -> dict[Wire, float]:
+        """Where the wires cross the cut that this first or last row of a piece touches."""
+        block = self.blocks[self.piece_at(row)]
+        upper = row - 1 if row == block.rows.start else row
+        if upper < 0 or upper + 1 == len(self.rows):
+            return {}
+        wires = [*self.rows[upper].lanes, *(wire for item in self.rows[upper].items for wire in item.wires.values())]
+        return {wire: (index - (len(wires) - 1) / 2) * PORT_SPACING for index, wire in enumerate(wires)}
+
+    def piece_at(self, row: int) -> int:
+        return bisect_right(self.blocks, row, key=lambda block: block.rows.start) - 1
+
+    def placement(self, piece: int) -> Placement:
+        if piece not in self._placements:
+            self._placements[piece] = self._place(self.blocks[piece])
+        return self._placements[piece]
+
+    def _place(self, block: Block) -> Placement:
+        slots: dict[Item | tuple[Wire, int], int] = {}
+        breadths = []
+        for index in block.rows:
+            row = self.rows[index]
+            keys: list[Item | tuple[Wire, int]] = [*row.items, *((wire, index) for wire in row.lanes)]
+            slots |= {key: slot for slot, key in enumerate(keys, len(slots))}
+            breadths.append((*map(self._room, row.items), *[2] * len(row.lanes)))
+        joins = [join for upper, lower in pairwise(block.rows) for join in self._joins(upper, lower, slots)]
+        ends = [
+            tuple(slots[wire, index] for wire in self.ports(index) if (wire, index) in slots)
+            for index in (block.rows[0], block.rows[-1])
+        ]
+        centres = dot.positions(tuple(breadths), tuple(joins), tuple(ends))
+        flat = [breadth for row in breadths for breadth in row]
+        low = min(centre - breadth / 2 for centre, breadth in zip(centres, flat, strict=True))
+        high = max(centre + breadth / 2 for centre, breadth in zip(centres, flat, strict=True))
+        # The piece hangs between its ports, so that wires cross the cuts as straight as they can.
+        anchors = [sum(centres[slot] for slot in end) / len(end) for end in ends if end] or [(low + high) / 2]
+        shift = round(sum(anchors) / len(anchors))
+        return Placement(
+            {key: centres[slot] - shift for key, slot in slots.items() if isinstance(key, Item)},
+            {key: centres[slot] - shift for key, slot in slots.items() if not isinstance(key, Item)},
+            low - shift,
+            high - shift,
+        )
+
+    def _joins(
+        self, upper: int, lower: int, slots: dict[Item | tuple[Wire, int], int]
+    ) -> Iterable[tuple[int, int, int]]:
+        row, below = self.rows[upper], self.rows[lower]
+        leaving = {wire: slots[wire, upper] for wire in row.lanes}
+        leaving |= {wire: slots[item] for item in row.items for wire in item.wires.values()}
+        for wire in below.lanes:
+            if wire in leaving:
+                yield leaving[wire], slots[wire, lower], 2 if wire.source.row == upper else 16
+        for item in below.items:
+            for wire in item.sources:
+                if wire in leaving and item in wire.targets:
+                    is_chain = wire.source.row == upper and len(wire.targets) == 1
+                    is_stub = wire.source.kind is Kind.FROM or item.kind is Kind.TO
+                    yield (
+                        leaving[wire],
+                        slots[item],
+                        1 if is_stub else 6 if is_chain else 3 if wire.source.row == upper else 2,
+                    )
+
+    def box_of(self, item: Item) -> Box:
+        centre, breadth = self.placement(self.piece_at(item.row)).cards[item], self.breadth_of(item)
+        return oriented(self.horizontal, centre - breadth / 2, self.rows[item.row].start, breadth, self.length_of(item))
+
+
+def caption(scope: Scope) -> str:
+    """As much of the end of the path as fits."""
+    for skipped in range(len(scope)):
+        text = " / ".join(["…"] * bool(skipped) + list(scope[skipped:]))
+        if metrics.text_width(text, metrics.CAPTION) <= WIDEST_CAPTION:
+            break
+    return metrics.fitted(text, metrics.CAPTION, WIDEST_CAPTION) if scope else ""
+
+
+def _worth_showing(span: Span) -> set[int]:
+    """The nodes that the steps touch. Those that are merely rewired come in as neighbours, unless they are all."""
+    loud: set[int] = set()
+    quiet: set[int] = set()
+    for time, step in enumerate(span.steps):
+        loud.update(node for group in step.groups for node in group.nodes)
+        changes = span.changes(time, time + 1)
+        quiet.update(changes)
+        loud.update(node for node, change in changes.items() if change not in (Change.REWIRED, Change.ANNOTATED))
+    return loud or quiet

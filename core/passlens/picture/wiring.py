@@ -1,0 +1,126 @@
+"""Draws the wires of one piece: their trunks, their branches to each reader, and their labels."""
+
+from collections.abc import Callable, Iterator
+from itertools import islice
+
+from passlens.ir import Change
+from passlens.picture.items import Item, Use, Wire
+from passlens.picture.layout import FRAME_MARGIN, LABEL_MARGIN, Layout
+from passlens.picture.scene import NO_TINT, Box, Edge, Kind, oriented
+
+ENTRY_SPACING = 12
+MOST_TARGETS_NAMED = 40
+ARROW_LENGTH = 5
+
+Point = tuple[float, float]
+"""Across and along the flow."""
+
+
+class Wiring:
+    def __init__(
+        self,
+        layout: Layout,
+        piece: int,
+        state_of: Callable[[list[Use]], Change | None],
+        box_of: Callable[[Item], Box],
+        tint_of: Callable[[Item], int],
+    ) -> None:
+        """`state_of` gives None for an edge that is absent. `box_of` gives a card as it is drawn now."""
+        self._layout, self._state_of, self._box_of, self._tint_of = layout, state_of, box_of, tint_of
+        self._block = block = layout.blocks[piece]
+        self._placement = layout.placement(piece)
+        self._entering, self._leaving = layout.ports(block.rows[0]), layout.ports(block.rows[-1])
+        self._rows = [index for index in block.rows if layout.rows[index].items]
+        self.own_wires = [
+            wire for index in self._rows for item in layout.rows[index].items for wire in item.wires.values()
+        ]
+        self._branches: dict[Item, list[tuple[tuple[Point, ...], Wire, Change]]] = {}
+
+    def edges(self) -> Iterator[Edge]:
+        for wire in [*self._entering, *self.own_wires]:
+            yield from self._trunk(wire)
+        for target, branches in self._branches.items():
+            yield from self._arrivals(target, branches)
+
+    def label_box(self, wire: Wire) -> Box:
+        layout = self._layout
+        across, along = self._exit(wire)
+        breadth = layout.label_breadth(wire)
+        return oriented(
+            layout.horizontal, across - breadth / 2, along + LABEL_MARGIN, breadth, layout.label_length(wire)
+        )
+
+    def _exit(self, wire: Wire) -> Point:
+        layout, source = self._layout, wire.source
+        box = self._box_of(source)
+        across = self._placement.cards[source]
+        if len(source.wires) > 1:
+            wires = [source.wires[port] for port in sorted(source.wires)]
+            shares = [layout.label_breadth(other) or 1 for other in wires]
+            place, breadth = wires.index(wire), layout.breadth_of(source)
+            across += ((sum(shares[:place]) + shares[place] / 2) / sum(shares) - 0.5) * breadth
+        return across, box.right if layout.horizontal else box.bottom
+
+    def _trunk(self, wire: Wire) -> Iterator[Edge]:
+        """One edge for each stretch between two readers, so that each stretch can show its own change."""
+        layout, block = self._layout, self._block
+        ahead = [(target, uses) for target, uses in wire.targets.items() if target.row >= block.rows.start]
+        near = [(target, uses) for target, uses in ahead if target.row < block.rows.stop]
+        beyond = ((target, self._state_of(uses)) for target, uses in ahead[len(near) :])
+        live = [(target, state) for target, uses in near if (state := self._state_of(uses)) is not None]
+        live += islice(((target, state) for target, state in beyond if state is not None), MOST_TARGETS_NAMED)
+        if not live:
+            return
+        if wire.source.row in block.rows:
+            across, along = self._exit(wire)
+            points = [(across, along), (across, layout.rows[wire.source.row].end)]
+        else:
+            across = self._entering[wire]
+            points = [(across, block.start), (across, block.start + layout.header_length(block))]
+        for index in self._rows:
+            if index <= wire.source.row:
+                continue
+            if live[0][0].row == index:
+                if len(live) > 1:
+                    yield self._edge(points, wire, live)
+                    points = points[-1:]
+                while live and live[0][0].row == index:
+                    target, state = live.pop(0)
+                    self._branches.setdefault(target, []).append((tuple(points), wire, state))
+                if not live:
+                    return
+            across = self._placement.lanes[wire, index]
+            points += [(across, layout.rows[index].start), (across, layout.rows[index].end)]
+        across = self._leaving[wire]
+        points += [(across, block.end - (FRAME_MARGIN if block.scope else 0)), (across, block.end)]
+        yield self._edge(points, wire, live)
+
+    def _arrivals(self, target: Item, branches: list[tuple[tuple[Point, ...], Wire, Change]]) -> Iterator[Edge]:
+        """Edges arrive side by side, in the order in which they come."""
+        layout = self._layout
+        branches.sort(key=lambda branch: branch[0][-1][0])
+        centre, along = self._placement.cards[target], layout.rows[target.row].start
+        spacing = min(ENTRY_SPACING, (layout.breadth_of(target) - 10) / len(branches))
+        for place, (points, wire, state) in enumerate(branches):
+            across = centre + (place - (len(branches) - 1) / 2) * spacing
+            path = [*points, (across, along - ARROW_LENGTH), (across, along)]
+            yield self._edge(path, wire, [(target, state)], arrow=True)
+
+    def _edge(self, points: list[Point], wire: Wire, live: list[tuple[Item, Change]], arrow: bool = False) -> Edge:
+        states = {state for _, state in live}
+        corners = [
+            point
+            for place, point in enumerate(points)
+            if place in (0, len(points) - 1) or not points[place - 1][0] == point[0] == points[place + 1][0]
+        ]
+        tint = self._tint_of(wire.source)
+        is_stub = wire.source.kind is Kind.FROM or all(target.kind is Kind.TO for target, _ in live)
+        return Edge(
+            tuple((along, across) for across, along in corners) if self._layout.horizontal else tuple(corners),
+            wire.source.node,
+            tuple(target.node for target, _ in live[:MOST_TARGETS_NAMED]),
+            states.pop() if len(states) == 1 else Change.NONE,
+            all(wire.targets[target][0][1] is None for target, _ in live),
+            arrow,
+            tint if not is_stub and any(self._tint_of(target) == tint for target, _ in live) else NO_TINT,
+        )
