@@ -1,15 +1,20 @@
 """All that the rest of Passlens knows about a dialect."""
 
+from __future__ import annotations
+
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from passlens.errors import InputError
 from passlens.ir import Module, Node, Remark
 from passlens.passes import Config, Registry, Settings, Trace
 from passlens.picture.hints import Hints
+
+if TYPE_CHECKING:
+    from passlens.offload.offloading import Offloading
 
 
 @dataclass(frozen=True)
@@ -66,6 +71,10 @@ class Dialect(ABC):
 
     def node_options(self, module: Module, node: Node, settings: Settings) -> list[NodeOption]:
         return []
+
+    def offloading(self) -> Offloading | None:
+        """None for a dialect that has no targets."""
+        return None
 
     def report(self, trace: Trace) -> dict[str, Any]:
         """The dialect's own keys of `run --json`."""

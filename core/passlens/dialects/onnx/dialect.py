@@ -10,6 +10,7 @@ from passlens.dialects.onnx.hints import OnnxHints
 from passlens.dialects.onnx.model import DIALECT_NAME, INPUT_SHAPES
 from passlens.dialects.onnx.reader import read_model
 from passlens.ir import Module, Remark
+from passlens.offload.offloading import Offloading
 from passlens.passes import Registry
 
 
@@ -39,6 +40,11 @@ class OnnxDialect(Dialect):
 
     def shape_settings(self, shapes: Mapping[str, tuple[int, ...]]) -> dict[str, Any]:
         return {INPUT_SHAPES.key: {name: list(shape) for name, shape in shapes.items()}}
+
+    def offloading(self) -> Offloading:
+        from passlens.dialects.onnx.targets import OFFLOADING
+
+        return OFFLOADING
 
 
 DIALECT = OnnxDialect()
