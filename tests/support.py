@@ -3,10 +3,13 @@
 import io
 import json
 import os
+import subprocess
+import sys
 from contextlib import redirect_stderr, redirect_stdout
 from dataclasses import dataclass
 from pathlib import Path
 
+import onnx
 import pytest
 
 from passlens.ir import NO_GRAPH, Module, Node, Port, Role, Value
@@ -15,6 +18,8 @@ from passlens_app.cli import main
 REPOSITORY = Path(__file__).parent.parent
 SHARED = REPOSITORY.parent / "shared"
 MODELS = Path(os.environ.get("PASSLENS_MODELS", REPOSITORY / ".models"))
+LIGHT_NETWORKS = sorted(Path(onnx.__file__).parent.glob("backend/test/data/light/*.onnx"))
+AWKWARD_NAME = '<b>"a\\b"</b> =1+1 图'
 
 
 def corpus_files(pattern):
@@ -71,3 +76,13 @@ def toy_module(text):
 def named(module, name):
     [node] = [node for node in module.nodes.values() if node.name == name and node.role is not Role.OUTPUT]
     return node
+
+
+def run_process(*arguments, **environment):
+    """Runs the command line as a process with no display."""
+    blind = {name: value for name, value in os.environ.items() if "DISPLAY" not in name and name != "QT_QPA_PLATFORM"}
+    command = [sys.executable, "-m", "passlens_app", *map(str, arguments)]
+    done = subprocess.run(
+        command, env={**blind, **environment}, capture_output=True, text=True, timeout=300, check=False
+    )
+    return Outcome(done.returncode, done.stdout, done.stderr)

@@ -15,9 +15,9 @@ from passlens.picture.scene import NO_TINT, Box, Card, Edge, Frame, Kind, Label,
 from passlens_app.theme import MARKS, Theme, blend, scene_font
 
 TEXT_ZOOM = 0.3
-"""From further away, text is left out."""
+"""From further away, text is left out and cards are plain blocks."""
 SHAPE_ZOOM = 0.14
-"""From further away, cards are plain blocks and edges are straight."""
+"""From further away, edges are straight."""
 RADIUS = 5
 BADGE = 7
 REGION_MARGIN = 8
@@ -88,6 +88,9 @@ class ScenePainter:
         for card in cards:
             if card.ghost:
                 self._ghost(card)
+            elif card.is_marked and self._zoom >= TEXT_ZOOM:
+                halo = blend(self._theme["canvas"], self._theme.change(card.change), 0.25)
+                self._shape(card.box.grown(4), corner_radius(card) + 4, halo)
         for edge in sorted(edges, key=lambda edge: edge.change is not Change.NONE):
             self.edge(edge, self._theme.change(edge.change), 1.1 if edge.change is Change.NONE else 1.9)
         if self._zoom >= TEXT_ZOOM:
@@ -193,22 +196,16 @@ class ScenePainter:
 
     def card(self, card: Card) -> None:
         theme, box = self._theme, card.box
-        is_loud = card.is_marked
-        if self._zoom < SHAPE_ZOOM:
-            colour = theme.change(card.change) if is_loud else theme["changed"] if card.changes_inside else None
-            colour = theme["error"] if card.problems else colour
-            self._painter.fillRect(
-                rect_of(box.grown(10 if colour else 0)), colour or _card_colours(theme, card.family)[1]
-            )
+        if self._zoom < TEXT_ZOOM:
+            self._block(card)
             return
-        if card.kind in (Kind.FROM, Kind.TO):
+        if card.is_stub:
             self._stub(card)
             return
         header, outline, title = _card_colours(theme, card.family)
         radius = corner_radius(card)
         pen = QPen(outline, 1, Qt.PenStyle.DashLine if card.kind is Kind.OUTER else Qt.PenStyle.SolidLine)
-        if is_loud:
-            self._shape(box.grown(4), radius + 4, blend(theme["canvas"], theme.change(card.change), 0.25))
+        if card.is_marked:
             pen = QPen(theme.change(card.change), 2)
         elif card.change is Change.REWIRED:
             pen = QPen(theme["changed"], 1.3, Qt.PenStyle.DotLine)
@@ -220,9 +217,19 @@ class ScenePainter:
             self._shape(body, radius, theme["card"])
             self._painter.fillRect(QRectF(body.x, body.y, body.width, radius), theme["card"])
         self._shape(box, radius, None, pen)
-        if self._zoom >= TEXT_ZOOM:
-            self._face(card, title)
+        self._face(card, title)
         self._badges(card)
+
+    def _block(self, card: Card) -> None:
+        """From afar, a card is a patch of its family's colour, and a change or a problem a stronger one."""
+        theme = self._theme
+        if card.problems or card.is_marked or card.changes_inside:
+            change = card.change if card.is_marked else Change.CHANGED
+            self._painter.fillRect(
+                rect_of(card.box.grown(4)), theme["error"] if card.problems else theme.change(change)
+            )
+        else:
+            self._painter.fillRect(rect_of(card.box), blend(theme["canvas"], theme.family(card.family), 0.5))
 
     def _face(self, card: Card, title_colour: QColor) -> None:
         theme, box = self._theme, card.box
@@ -250,10 +257,9 @@ class ScenePainter:
     def _stub(self, card: Card) -> None:
         theme, box = self._theme, card.box
         self._shape(box, box.height / 2, theme["canvas"], QPen(theme["faint"], 1))
-        if self._zoom >= TEXT_ZOOM:
-            way = -1 if card.kind is Kind.FROM else 1
-            self._chevron(box.x + 10, box.centre[1], *((way, 0) if self._horizontal else (0, way)), theme["accent"])
-            self._text(box.x + metrics.ICON_WIDTH + 4, box.centre[1], card.title, CELL, theme["accent"])
+        way = -1 if card.kind is Kind.FROM else 1
+        self._chevron(box.x + 10, box.centre[1], *((way, 0) if self._horizontal else (0, way)), theme["accent"])
+        self._text(box.x + metrics.ICON_WIDTH + 4, box.centre[1], card.title, CELL, theme["accent"])
 
     def _badges(self, card: Card) -> None:
         theme, box = self._theme, card.box
@@ -271,14 +277,13 @@ class ScenePainter:
         text_room = text_width(text, TITLE)
         width = max(2 * BADGE, text_room + 7)
         self._shape(Box(x - width / 2, y - BADGE, width, 2 * BADGE), BADGE, colour)
-        if self._zoom >= TEXT_ZOOM:
-            self._text(
-                x - text_room / 2,
-                y - (0.6 if len(text) == 1 and text != "!" else 0),
-                text,
-                TITLE,
-                self._theme["on_mark"],
-            )
+        self._text(
+            x - text_room / 2,
+            y - (0.6 if len(text) == 1 and text != "!" else 0),
+            text,
+            TITLE,
+            self._theme["on_mark"],
+        )
 
     def ring(self, card: Card, colour: QColor, dashed: bool = False) -> None:
         """Picks a card out."""
@@ -288,5 +293,5 @@ class ScenePainter:
             Qt.PenStyle.DashLine if dashed else Qt.PenStyle.SolidLine,
         )
         self._shape(card.box.grown(4.5), corner_radius(card) + 4.5, None, pen)
-        if not card.ghost and self._zoom >= SHAPE_ZOOM:
+        if not card.ghost and self._zoom >= TEXT_ZOOM:
             self._badges(card)

@@ -58,7 +58,8 @@ class Theme:
 
     def style_sheet(self) -> str:
         template = Template((THEMES / "widgets.qss").read_text(encoding="utf-8"))
-        return template.substitute({key: colour.name() for key, colour in self._colours.items()})
+        colours = {key: colour.name() for key, colour in self._colours.items()}
+        return template.substitute(colours, check=(THEMES / f"check-{self.name}.svg").as_posix())
 
     def palette(self) -> QPalette:
         palette = QPalette(self["panel"], self["window"])

@@ -12,7 +12,7 @@ from passlens_app.options import FILE, pipeline_options
 
 
 @click.command("open")
-@click.argument("file", type=FILE, required=False)
+@click.argument("files", type=FILE, nargs=-1, metavar="[FILE [OTHER]]")
 @click.option("--example", metavar="NAME", help="Open a bundled example instead of a file.")
 @click.option("--pass", "show_pass", metavar="NAME", default="", help="Start at this pass.")
 @click.option("--step", type=int, metavar="N", help="Start at this step of the pass, from 1.")
@@ -22,7 +22,7 @@ from passlens_app.options import FILE, pipeline_options
 @click.option("--screenshot", type=FILE, metavar="OUT.png", help="Save the window's first picture, and exit.")
 @pipeline_options
 def command(
-    file: Path | None,
+    files: tuple[Path, ...],
     example: str | None,
     show_pass: str,
     step: int | None,
@@ -33,6 +33,11 @@ def command(
     pipeline: dict[str, Any],
 ) -> int:
     """Open the window. This is what `passlens [FILE]` does."""
+    for path in files:
+        _require_exists(path)
+    if len(files) > 2:
+        raise InputError("Give one file to open, or two to compare.")
+    file = files[0] if files else None
     if file and example:
         raise InputError("Give a file or --example, not both.")
     if step is not None and not show_pass:
@@ -41,8 +46,6 @@ def command(
         raise InputError("Pipeline options need a file to open.")
     if size is not None and not re.fullmatch(r"[1-9][0-9]{2,3}x[1-9][0-9]{2,3}", size):
         raise InputError(f"--size takes a width and a height such as 1280x800, not '{size}'.")
-    if file is not None:
-        _require_exists(file)
     if not screenshot:
         qt.require_display()
     launch = Launch.of_example(example, pipeline) if example else Launch(file, pipeline) if file else None

@@ -59,6 +59,8 @@ class GraphView(QStackedWidget):
     def __init__(self, navigator: Navigator, look: Look) -> None:
         super().__init__()
         self._navigator = navigator
+        self._first_zoom = 1.0
+        """It was chosen for an overview, not by the user, so the first change that is shown may undo it."""
         self.camera = Camera(self)
         self.panes = [Canvas(navigator, self.camera, look) for _ in range(2)]
         self.minimap = Minimap(navigator, self.camera, look)
@@ -120,13 +122,15 @@ class GraphView(QStackedWidget):
             return
         box, anchor = shown.box, self._navigator.anchors.get(-1 if shown.focus is None else shown.focus)
         if shown.goal is Goal.START:
-            camera.jump(*box.centre, camera.size.width() / box.width)
+            self._first_zoom = camera.size.width() / box.width
+            camera.jump(*box.centre, self._first_zoom)
         elif shown.goal is Goal.KEEP and anchor is not None and not has_turned:
             camera.shift(box.centre[0] - anchor.centre[0], box.y - anchor.y)
             if not camera.region().meets(box):
                 camera.jump(*box.centre)
-        elif camera.zoom < READABLE_ZOOM and shown.goal is not Goal.KEEP:
-            camera.jump(*box.centre, 0.9)
+        elif shown.goal is not Goal.KEEP and (camera.zoom < READABLE_ZOOM or camera.zoom == self._first_zoom < 0.9):
+            fitting = 0.9 * min(camera.size.width() / box.width, camera.size.height() / box.height)
+            camera.jump(*box.centre, min(max(fitting, 0.7), 1))
         elif self._navigator.has_same_layout:
             camera.glide(*box.centre)
         else:

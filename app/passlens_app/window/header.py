@@ -70,8 +70,8 @@ class Header(QFrame):
             )
         name = row.name + (f", round {row.round}" if row.round > 1 else "")
         if position.step is not None and shown.step:
-            rule = "" if shown.step.rule == row.name else f"{shown.step.rule}: "
-            return f"{name} · step {position.step + 1:,} of {row.steps:,}", f"{rule}{shown.step.why}"
+            rule = "" if shown.step.rule == row.name else f" · {shown.step.rule}"
+            return f"{name} · step {position.step + 1:,} of {row.steps:,}{rule}", shown.step.why
         if row.status is Status.FAILED and summary and summary.error:
             return f"{name} failed", summary.error.message
         if not row.steps:

@@ -10,9 +10,13 @@ from PySide6.QtWidgets import QComboBox, QTextBrowser, QWidget
 
 from passlens.debugger.messages import Inspection, NodeOption, Row
 from passlens.ir import Change
+from passlens.picture.metrics import Font, text_width
 from passlens_app.theme import MARKS, Theme
 from passlens_app.window.look import ElidedLabel, Look, clear, panel, stack
 from passlens_app.window.navigator import Navigator
+
+WIDEST_NAME = 120
+_NAME_FONT = Font(12, "medium")
 
 
 class Inspector(QWidget):
@@ -95,24 +99,33 @@ def _page(inspection: Inspection, theme: Theme) -> str:
     change = inspection.change
     title = f"<span style='font-size: 17px; font-weight: 500'>{_text(inspection.title)}</span>"
     if change is not Change.NONE:
-        words = f"{MARKS.get(change, '')} {change.value}"
-        title += f"&nbsp;&nbsp;<span style='color: {theme.change(change).name()}'>{words}</span>"
+        words = f"{MARKS.get(change, '')}&nbsp;{change.value}"
+        title += f"&nbsp; <span style='color: {theme.change(change).name()}'>{words}</span>"
     parts = [f"<div>{title}</div><div style='margin-top: 2px'>{_span(inspection.name, theme, 'muted')}</div>"]
     for graph, name in inspection.graphs:
         parts.append(f"<div style='margin-top: 5px'>{_link(f'graph:{graph}', f'Enter {name} ›', theme)}</div>")
-    parts.append("<table width='100%' cellspacing='0' cellpadding='0' style='font-size: 12px'>")
     for heading, rows in inspection.sections:
         words = _span(heading.upper(), theme, "muted", "font-size: 11px; font-weight: 500")
         rule = f"padding: 15px 0 4px 0; border-bottom: 1px solid {theme['border'].name()}"
-        parts += [f"<tr><td colspan='2' style='{rule}'>{words}</td></tr>", *(_row(row, theme) for row in rows)]
-    return "".join(parts) + "</table>"
+        longest = max((text_width(_row_name(row), _NAME_FONT) for row in rows if row.outcome is None), default=0)
+        parts += [
+            "<table width='100%' cellspacing='0' cellpadding='0' style='font-size: 12px'>",
+            f"<tr><td colspan='2' style='{rule}'>{words}</td></tr>",
+            *(_row(row, theme, round(min(longest + 10, WIDEST_NAME))) for row in rows),
+            "</table>",
+        ]
+    return "".join(parts)
 
 
-def _row(row: Row, theme: Theme) -> str:
+def _row_name(row: Row) -> str:
+    return row.name if row.change is Change.NONE else f"{MARKS.get(row.change, '~')} {row.name}"
+
+
+def _row(row: Row, theme: Theme, name_width: int) -> str:
     target = f"node:{row.node}" if row.node is not None else f"step:{row.step}" if row.step is not None else ""
     lines = [_link(target, row.text, theme) if target else _text(row.text)] if row.text else []
     if row.note:
-        lines.append(_span(row.note, theme, "muted"))
+        lines.append(_span(re.sub(r"(?<=[^\W\d])×|×(?=[^\W\d])", " × ", row.note), theme, "muted"))
     if row.was is not None:
         lines.append(_span("was ", theme, "muted") + _span(row.was, theme, "removed"))
     if row.outcome is not None:
@@ -123,7 +136,7 @@ def _row(row: Row, theme: Theme) -> str:
         return f"<tr><td colspan='2' style='padding-top: 6px'>{body}</td></tr>"
     name = _span(row.name, theme, "muted")
     if row.change is not Change.NONE:
-        words = _text(f"{MARKS.get(row.change, '~')} {row.name}")
+        words = _text(_row_name(row))
         name = f"<span style='color: {theme.change(row.change).name()}; font-weight: 500'>{words}</span>"
-    body = "<br>".join(lines)
-    return f"<tr><td width='31%' style='padding: 5px 6px 0 0'>{name}</td><td style='padding-top: 5px'>{body}</td></tr>"
+    body, top = "<br>".join(lines), "style='padding-top: 5px'"
+    return f"<tr><td width='{name_width}' {top}>{name}</td><td {top}>{body}</td></tr>"

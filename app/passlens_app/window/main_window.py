@@ -26,7 +26,7 @@ from passlens_app.window.status import Banner, StatusBar
 from passlens_app.window.tables import Tables
 
 DEFAULT_SIZE = QSize(1500, 950)
-PASSES_WIDTH, INSPECTOR_WIDTH = 330, 290
+PASSES_WIDTH, INSPECTOR_WIDTH = 320, 300
 MESSAGE_MS = 6000
 Area = Qt.DockWidgetArea
 
@@ -102,7 +102,7 @@ class MainWindow(QMainWindow):
         commands = self.commands
         for name, extras in (("passes", [tool_button(commands["hide-idle"])]), ("inspector", [])):
             title = label(self.docks[name].windowTitle().upper(), "section")
-            title.setFixedHeight(26)
+            title.setFixedHeight(28)
             self.docks[name].setTitleBarWidget(
                 panel(stack(title, None, *extras, across=True, margins=(12, 3)), "dockTitle")
             )
@@ -159,8 +159,7 @@ class MainWindow(QMainWindow):
             self.resize(size or DEFAULT_SIZE.boundedTo(self.screen().availableSize()))
         if not (isinstance(docks, QByteArray) and self.restoreState(docks)):
             self.docks["tables"].hide()
-            share = min(1, self.width() / DEFAULT_SIZE.width())
-            widths = [round(PASSES_WIDTH * share), round(INSPECTOR_WIDTH * share)]
+            widths = [PASSES_WIDTH, round(INSPECTOR_WIDTH * min(1, self.width() / DEFAULT_SIZE.width()))]
             self.resizeDocks([self.docks["passes"], self.docks["inspector"]], widths, Qt.Orientation.Horizontal)
         self.commands.refresh()
 
@@ -178,8 +177,9 @@ class MainWindow(QMainWindow):
         welcome.example_chosen.connect(self.files.open_example)
         self._pages.setCurrentIndex(self._pages.addWidget(welcome))
         self._dock_state = self._dock_state or self.saveState()
-        for widget in (*self.docks.values(), self.toolbar, self.status.nodes):
+        for widget in (*self.docks.values(), self.toolbar):
             widget.hide()
+        self.status.clear_figures()
         self.setWindowTitle("Passlens")
         self.commands.refresh()
         welcome.open_button.setFocus()
@@ -204,7 +204,6 @@ class MainWindow(QMainWindow):
         self._pages.setCurrentIndex(0)
         if self._dock_state is not None:
             self.restoreState(self._dock_state)
-            self.status.nodes.show()
             self._dock_state = None
         QApplication.sendPostedEvents(None, QEvent.Type.LayoutRequest)
 

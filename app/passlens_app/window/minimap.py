@@ -16,6 +16,7 @@ from passlens_app.window.navigator import Navigator
 THICKNESS = 46
 INSET = 6
 SMALLEST_THUMB = 6
+LARGEST_SCALE = 0.22
 
 
 class Minimap(QWidget):
@@ -50,7 +51,12 @@ class Minimap(QWidget):
     @property
     def _scale(self) -> float:
         shown = self._navigator.shown
-        return self._room / max(shown.outline.length if shown else 0, 1)
+        return min(self._room / max(shown.outline.length if shown else 0, 1), LARGEST_SCALE)
+
+    @property
+    def _length(self) -> float:
+        shown = self._navigator.shown
+        return shown.outline.length * self._scale if shown else 0
 
     def _rect(self, across: float, along: float, breadth: float, length: float) -> QRectF:
         return rect_of(oriented(self._horizontal, across, INSET + along, breadth, length))
@@ -59,7 +65,7 @@ class Minimap(QWidget):
         self._image = self._image or self._draw_graph()
         region, accent = self._camera.region(), self._look.theme["accent"]
         start, length = (region.x, region.width) if self._horizontal else (region.y, region.height)
-        low, high = max(start * self._scale, -3), min((start + length) * self._scale, self._room + 3)
+        low, high = max(start * self._scale, -3), min((start + length) * self._scale, self._length + 3)
         extra = max(SMALLEST_THUMB - (high - low), 0)
         with QPainter(self) as painter:
             painter.drawPixmap(0, 0, self._image)
@@ -78,7 +84,7 @@ class Minimap(QWidget):
             if shown is None:
                 return image
             silhouette = shown.outline.silhouette
-            pitch, widest = self._room / len(silhouette), max(*silhouette, 500)
+            pitch, widest = self._length / len(silhouette), max(*silhouette, 500)
             colour = blend(theme["border"], theme["faint"], 0.35)
             for step, breadth in enumerate(silhouette):
                 if share := (breadth / widest) ** 0.8 * (THICKNESS - 18):
@@ -96,5 +102,5 @@ class Minimap(QWidget):
         self._go(event.position())
 
     def _go(self, point: QPointF) -> None:
-        along = min(max((point.x() if self._horizontal else point.y()) - INSET, 0), self._room) / self._scale
+        along = min(max((point.x() if self._horizontal else point.y()) - INSET, 0), self._length) / self._scale
         self._camera.jump(*((along, 0) if self._horizontal else (0, along)))

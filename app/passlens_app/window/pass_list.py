@@ -4,7 +4,7 @@ from functools import partial
 
 from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtGui import QDropEvent, QMouseEvent
-from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem
+from PySide6.QtWidgets import QTreeWidget, QTreeWidgetItem
 
 from passlens.debugger.messages import PassRow, Position, StepRow, Summary, View
 from passlens.debugger.timeline import ORIGINAL, WHOLE, position_of
@@ -12,10 +12,11 @@ from passlens.passes import Status
 from passlens.wording import counted, duration, signed
 from passlens_app.window.look import Look, tooltip
 from passlens_app.window.navigator import Navigator
+from passlens_app.window.pass_entry import PLAIN, Entry, EntryPainter
 
 STEPS_IN_PAGE = 200
 CHECK_BOX_WIDTH = 22
-NAME, CHANGE, TIME = range(3)
+NAME = 0
 
 _WORDS = {
     Status.PENDING: "…",
@@ -25,23 +26,6 @@ _WORDS = {
     Status.NOT_REACHED: "not run",
     Status.FAILED: "failed",
 }
-_PLAIN = Qt.ItemFlag.ItemIsEnabled | Qt.ItemFlag.ItemIsSelectable
-
-
-class Entry(QTreeWidgetItem):
-    """A pass, a heading, a page of steps or a step."""
-
-    def __init__(
-        self, text: str, position: Position | None, row: PassRow | None = None, steps: range = range(0)
-    ) -> None:
-        super().__init__([text])
-        self.position, self.row, self.steps = position, row, steps
-        self.setFlags(_PLAIN)
-        if steps:
-            self.setChildIndicatorPolicy(QTreeWidgetItem.ChildIndicatorPolicy.ShowIndicator)
-
-    def children(self) -> list["Entry"]:
-        return [child for index in range(self.childCount()) if isinstance(child := self.child(index), Entry)]
 
 
 class PassList(QTreeWidget):
@@ -51,17 +35,12 @@ class PassList(QTreeWidget):
         self.entries: dict[Position, Entry] = {}
         self.hides_idle = False
         self._sections: dict[tuple[str, ...], Entry] = {}
-        self.setColumnCount(3)
+        self.setItemDelegate(EntryPainter(self))
         self.setHeaderHidden(True)
         self.setUniformRowHeights(True)
         self.setIndentation(14)
         self.setAccessibleName("Passes")
         self.setDragDropMode(QTreeWidget.DragDropMode.InternalMove)
-        self.header().setStretchLastSection(False)
-        self.header().setMinimumSectionSize(20)
-        self.header().setSectionResizeMode(NAME, QHeaderView.ResizeMode.Stretch)
-        self.setColumnWidth(CHANGE, 56)
-        self.setColumnWidth(TIME, 54)
         self.currentItemChanged.connect(self._on_current)
         self.itemChanged.connect(self._on_checked)
         self.itemExpanded.connect(self._fill)
@@ -105,8 +84,8 @@ class PassList(QTreeWidget):
     def _add_end(self, position: Position, text: str, icon: str, nodes: str) -> None:
         entry = self.entries[position] = Entry(text, position)
         entry.setIcon(NAME, self._look.icon(icon))
-        self._set_figure(entry, CHANGE, nodes, "text")
-        self._set_figure(entry, TIME, "nodes", "muted")
+        entry.effect = nodes, self._look.theme["text"]
+        entry.time = "nodes", self._look.theme["muted"]
         self.addTopLevelItem(entry)
 
     def _add_passes(self, summary: Summary) -> None:
@@ -127,7 +106,6 @@ class PassList(QTreeWidget):
                 heading = self._sections[(*section[: depth + 1], row.name)] = Entry(section[depth], None)
                 heading.setForeground(NAME, self._look.theme["muted"])
                 parents[-1].addChild(heading)
-                heading.setFirstColumnSpanned(True)
                 parents.append(heading)
             parents[-1].addChild(self._pass_entry(row))
             previous = section
@@ -136,7 +114,7 @@ class PassList(QTreeWidget):
         theme, config = self._look.theme, self._pipeline.config
         entry = self.entries[position_of(row)] = Entry(row.name, position_of(row), row, range(row.steps))
         if row.entry is not None and row.round == 1 and config and config.passes:
-            entry.setFlags(_PLAIN | Qt.ItemFlag.ItemIsUserCheckable | Qt.ItemFlag.ItemIsDragEnabled)
+            entry.setFlags(PLAIN | Qt.ItemFlag.ItemIsUserCheckable | Qt.ItemFlag.ItemIsDragEnabled)
             is_on = config.passes[row.entry].enabled
             entry.setCheckState(NAME, Qt.CheckState.Checked if is_on else Qt.CheckState.Unchecked)
         if row.problems:
@@ -145,20 +123,14 @@ class PassList(QTreeWidget):
             )
         entry.setForeground(NAME, theme["text" if row.steps or row.problems else "muted"])
         if row.status in _WORDS:
-            self._set_figure(entry, TIME, _WORDS[row.status], "error" if row.status is Status.FAILED else "muted")
+            entry.time = _WORDS[row.status], self._look.theme["error" if row.status is Status.FAILED else "muted"]
         else:
-            change = signed(row.node_change) if row.node_change else f"~{row.steps:,}" if row.steps else ""
-            self._set_figure(entry, CHANGE, change, "text" if row.node_change else "muted")
-            self._set_figure(entry, TIME, duration(row.seconds), "muted")
+            change = signed(row.node_change) if row.node_change else "±0" if row.steps else ""
+            entry.effect = change, self._look.theme["text" if row.node_change else "muted"]
+            entry.time = duration(row.seconds), self._look.theme["muted"]
         effect = f"{counted(row.steps, 'step')}, {signed(row.node_change)} nodes" if row.steps else row.status.value
-        for column in (NAME, CHANGE, TIME):
-            entry.setToolTip(column, tooltip(f"{row.name}: {effect}\n{row.summary}"))
+        entry.setToolTip(NAME, tooltip(f"{row.name}: {effect}\n{row.summary}"))
         return entry
-
-    def _set_figure(self, entry: Entry, column: int, text: str, colour: str) -> None:
-        entry.setText(column, text)
-        entry.setForeground(column, self._look.theme[colour])
-        entry.setTextAlignment(column, Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
 
     def _fill(self, entry: Entry) -> None:
         """Steps are listed when they are first looked at, and in pages where there are many."""
@@ -176,8 +148,6 @@ class PassList(QTreeWidget):
                 view = View(summary.trace, end=summary.steps)
                 name_steps = partial(self._name_steps, entry, self.entries)
                 self._pipeline.ask("", "steps", view, row.first_step + steps[0], len(steps), then=name_steps)
-            for child in entry.children():
-                child.setFirstColumnSpanned(True)
 
     def _name_steps(self, parent: Entry, built_with: dict[Position, Entry], steps: list[StepRow]) -> None:
         if built_with is self.entries:

@@ -2,7 +2,7 @@
 
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QAction
-from PySide6.QtWidgets import QFrame, QProgressBar, QPushButton, QStatusBar, QToolButton
+from PySide6.QtWidgets import QFrame, QProgressBar, QPushButton, QSizePolicy, QStatusBar, QToolButton
 
 from passlens.passes import Status
 from passlens.wording import counted, signed
@@ -27,6 +27,7 @@ class StatusBar(QStatusBar):
         self._cancel = tool_button(cancel)
         self._cancel.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextOnly)
         self.work = panel(stack(self.activity, self._progress, self._cancel, across=True, spacing=8), "")
+        self.work.setSizePolicy(QSizePolicy.Policy.Maximum, QSizePolicy.Policy.Preferred)
         self.findings = QToolButton(toolButtonStyle=Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
         self.setSizeGripEnabled(False)
         self.setFixedHeight(28)
@@ -44,6 +45,11 @@ class StatusBar(QStatusBar):
         for signal in (tables.findings.counted_changed, navigator.pipeline.summary_changed, look.changed):
             signal.connect(self._show_findings)
 
+    def clear_figures(self) -> None:
+        self.nodes.clear()
+        self.findings.hide()
+        self._zoom.hide()
+
     def _show_nodes(self) -> None:
         if (shown := self._navigator.shown) is not None:
             before, after = shown.nodes
@@ -60,7 +66,8 @@ class StatusBar(QStatusBar):
         colour = self._look.theme.outcome(outcome) if outcome else None
         self.findings.setText(words)
         self.findings.setIcon(self._look.icon("warning" if is_problem else "info", colour))
-        self.findings.setVisible(self._navigator.pipeline.summary is not None)
+        summary = self._navigator.pipeline.summary
+        self.findings.setVisible(summary is not None and (outcome is not None or not summary.running))
 
     def _show_work(self) -> None:
         pipeline = self._navigator.pipeline

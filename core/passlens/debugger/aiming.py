@@ -38,6 +38,8 @@ def arrangement_for(scenery: Scenery, aim: Aim) -> Arrangement:
         shown = span.root if arrangement.graph is None else arrangement.graph
         if aim.goal is Goal.NODE and nodes[0].role is Role.GRAPH:
             return replace(arrangement, graph=_or_main(span, nodes[0].id))
+        carded = [node for node in nodes if not layout.hints.is_inline(node)]
+        nodes = carded or nodes
         is_here = any(node.graph == shown for node in nodes) or nodes[0].id in layout.cards.readers_of
         if not is_here and nodes[0].graph != NO_GRAPH:
             return replace(arrangement, graph=_or_main(span, nodes[0].graph))

@@ -9,9 +9,11 @@ from passlens.errors import InputError
 from passlens.ir import Change, Node, Role, Tensor, Value
 from passlens.ir.module import file_order
 from passlens.picture.hints import value_text
+from passlens.picture.scene import Scope
 from passlens.wording import counted
 
 CONTEXT = 2
+SCOPE_DEPTH = 4
 MOST_LINES = 20_000
 LONGEST_LINE = 400
 
@@ -31,25 +33,28 @@ def _lines(scenery: Scenery) -> Iterator[Line]:
     nodes = sorted((n for n in alive if n.role is not Role.GRAPH), key=lambda n: (n.graph, *file_order(n)))
     changed = [place for place, node in enumerate(nodes) if node.id in comparison.changes]
     wanted = {near for place in changed for near in range(place - CONTEXT, place + CONTEXT + 1)}
-    graph, skipped = None, 0
+    heading: tuple[int, Scope] | None = None
+    skipped = 0
     for place, node in enumerate(nodes):
         if changed and place not in wanted:
             skipped += 1
             continue
-        if node.graph != graph:
-            graph, skipped = node.graph, 0
-            yield Line(Change.NONE, None, f"graph {span.latest[graph].label}")
+        scope = node.scope[:SCOPE_DEPTH] if node.op or node.scope or not heading else heading[1]
         if skipped:
             yield Line(Change.NONE, None, f"… {counted(skipped, 'unchanged line')}")
             skipped = 0
-        old, new = (_line(scenery, node.id, time) for time in times)
+        if heading != (node.graph, scope):
+            heading = node.graph, scope
+            yield Line(Change.NONE, None, " / ".join([span.latest[node.graph].label, *scope]))
+        old, new = (_line(scenery, node.id, time, scope) for time in times)
         if old == new and comparison.changes.get(node.id) is not Change.CHANGED:
             yield Line(Change.NONE, node.id, new)
         else:
             yield from (Line(c, node.id, text) for c, text in ((Change.REMOVED, old), (Change.ADDED, new)) if text)
 
 
-def _line(scenery: Scenery, node_id: int, time: int) -> str:
+def _line(scenery: Scenery, node_id: int, time: int, scope: Scope) -> str:
+    """Names leave out the scope that the heading gives."""
     span = scenery.span
     node = span.at(node_id, time)
     if node is None:
@@ -59,7 +64,8 @@ def _line(scenery: Scenery, node_id: int, time: int) -> str:
         source = None if value is None else span.at(value.node, time)
         if source is None or value is None:
             return "_"
-        return source.outputs[value.index].name or source.label + (f"#{value.index}" if value.index else "")
+        whole = source.outputs[value.index].name or source.label + (f"#{value.index}" if value.index else "")
+        return whole.removeprefix(f"/{'/'.join(scope)}/").removeprefix(f"{'/'.join(scope)}/") if scope else whole
 
     results = ", ".join(name(node.value(index)) for index in range(len(node.outputs))) or node.label
     text = f"{results} = {node.op or node.role.value}"

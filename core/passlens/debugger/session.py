@@ -34,7 +34,7 @@ from passlens.debugger.search import search
 from passlens.debugger.stage import Scenery, Stage
 from passlens.debugger.summary import step_row
 from passlens.debugger.timeline import ORIGINAL
-from passlens.ir import Change, Node
+from passlens.ir import Node
 from passlens.passes import Config, Trace
 from passlens.picture.comparison import group_tint
 from passlens.picture.scene import DETAIL_ZOOM, Box, Piece, Side
@@ -102,7 +102,6 @@ class Session:
         region = aim.region if box is None else box if goal is Goal.START else _around(box, aim.region, goal)
         is_step = view.after - view.before == 1
         step = scenery.span.steps[comparison.before] if is_step else None
-        counted = (change for node, change in comparison.changes.items() if scenery.span.latest[node].op)
         return Shown(
             view,
             scenery.layout_number,
@@ -111,7 +110,7 @@ class Session:
             aiming.crumbs(scenery),
             step_row(step) if step else None,
             step.matched[: aiming.MOST_FRAMED] if step else (),
-            dict(Counter[Change](counted)),
+            comparison.counts(),
             (self._stage.state(trace, view.before).operator_count, self._stage.state(trace, view.after).operator_count),
             goal,
             focus,

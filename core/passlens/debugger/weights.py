@@ -6,7 +6,7 @@ from passlens.errors import InputError
 from passlens.ir import Tensor
 from passlens.picture.hints import value_text
 
-FIRST_VALUES = 8
+FIRST_VALUES = 6
 BLOCK = 1 << 20
 
 
@@ -19,10 +19,9 @@ def describe_tensor(tensor: Tensor) -> str:
     except InputError as error:
         return str(error)
     first = np.broadcast_to(held, tensor.shape).flat[:FIRST_VALUES].tolist()
-    listed = value_text(first if tensor.shape else first[0])
     if tensor.size <= FIRST_VALUES:
-        return listed
-    listed = f"{listed[:-1]}, …]"
+        return value_text(first if tensor.shape else first[0])
+    listed = f"[{', '.join(f'{number:.4g}' if isinstance(number, float) else str(number) for number in first)}, …]"
     if held.dtype.kind in "OSUc":
         return listed
     # Broadcasting repeats each held number equally often, so the held ones have the statistics of the whole.

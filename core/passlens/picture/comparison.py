@@ -114,6 +114,12 @@ class Comparison:
             loud += [item for group in step.groups for node in group.nodes for item in self.layout.cards.cards_of(node)]
         return sorted(set(loud or self._own), key=lambda item: (item.row, item.place))
 
+    def counts(self) -> dict[Change, int]:
+        """Of the operators that differ, in any graph. A constant counts with the card that it is in."""
+        readers = (reader for node in self.changes for reader in self.layout.cards.readers_of.get(node, ()))
+        nodes = (self._span.latest[node] for node in {*self.changes, *readers})
+        return dict(Counter(self.change_of(n.id) for n in nodes if n.op and not self.layout.hints.is_inline(n)))
+
     def marks(self) -> tuple[Mark, ...]:
         interval = self.layout.outline.length / MARK_STEPS
         marks = {}
@@ -137,7 +143,7 @@ class Comparison:
             layout,
             index,
             partial(self._edge_state, side=side),
-            lambda item: drawn[item].box if item in drawn else layout.box_of(item),
+            {item: card.box for item, card in drawn.items() if not card.ghost},
             partial(self._tint, side=side),
         )
         labels = [
@@ -224,7 +230,7 @@ class Comparison:
             self._problems[side].get(item, 0),
             tint,
             tag,
-            item.scope,
+            layout.foldable(item.scope),
             self._graph_to_enter(node) if item.kind is Kind.NODE else None,
             " / ".join(item.scope) if item.kind is Kind.FOLD else item.title or node.label,
         )

@@ -1,5 +1,6 @@
 """What is written on a card, and the room that it takes."""
 
+import re
 from functools import lru_cache
 
 from passlens.errors import InputError
@@ -41,10 +42,12 @@ def type_label(type_: Type | None) -> str:
     if type_.shape is None:
         return dtype
     dims = ["?" if dim is None else str(dim) for dim in type_.shape]
-    for longest in (64, 10, 6, 4):
-        cut = (dim if len(dim) <= longest or dim.isdigit() else f"{dim[: longest - 1]}…" for dim in dims)
-        label = f"{dtype}[{'×'.join(cut)}]"
-        if text_width(label, CELL) <= WIDEST_LABEL:
+    # `sequence_length` first becomes `sequence`, and then `seq…`. The inspector has it whole.
+    words = [re.sub(r"^([^\W\d_]{3,})(_[^\W\d_]+)+$", r"\1", dim) for dim in dims]
+    cut = [word if len(word) <= 5 or word.isdigit() else f"{word[:3]}…" for word in words]
+    for spelling, room in ((dims, 0.7 * WIDEST_LABEL), (words, WIDEST_LABEL), (cut, WIDEST_LABEL)):
+        label = f"{dtype}[{'×'.join(spelling)}]"
+        if text_width(label, CELL) <= room:
             break
     return fitted(label, CELL, WIDEST_LABEL)
 

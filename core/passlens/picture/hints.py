@@ -50,7 +50,7 @@ class Hints:
         return value_text(node.attrs["value"]) if "value" in node.attrs else node.label
 
     def input_name(self, node: Node, index: int) -> str:
-        return str(index)
+        return f"#{index}"
 
     def is_plumbing(self, node: Node) -> bool:
         """Whether the user can hide the node. Its readers then show as reading its first operand."""
@@ -62,6 +62,7 @@ class Hints:
 
 
 LISTED_NUMBERS = 6
+UNNAMED = "default"
 
 
 def is_listed(tensor: Tensor) -> bool:
@@ -79,5 +80,5 @@ def value_text(value: Any) -> str:
     if isinstance(value, list | tuple):
         return f"[{', '.join(map(value_text, value))}]"
     if isinstance(value, Mapping):
-        return f"{{{', '.join(f'{key}: {value_text(item)}' for key, item in value.items())}}}"
+        return f"{{{', '.join(f'{key or UNNAMED}: {value_text(item)}' for key, item in value.items())}}}"
     return str(value)

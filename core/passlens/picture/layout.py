@@ -9,6 +9,7 @@ each piece be laid out without its neighbours.
 from __future__ import annotations
 
 from bisect import bisect_right
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import pairwise
@@ -55,6 +56,9 @@ class Layout:
             self.cards.keep_only(_worth_showing(span))
         if arrangement.fold_groups:
             self.cards.fold_groups(groups)
+        self._scope_sizes: Counter[Scope] = Counter()
+        for scope, size in Counter(item.scope for item in self.cards.items if not item.floats).items():
+            self._scope_sizes.update({scope[:depth]: size for depth in range(1, len(scope) + 1)})
         pieces = cut_into_pieces(
             self.cards, arrangement.folding, hints.shows_all_graphs, lambda item: span.latest[item.node].op
         )
@@ -65,6 +69,12 @@ class Layout:
         self._placements: dict[int, Placement] = {}
         self._stack_rows()
         self.outline = self._outline()
+
+    def foldable(self, scope: Scope) -> Scope:
+        """The innermost part of the path that holds more than one card."""
+        while scope and self._scope_sizes[scope] < 2:
+            scope = scope[:-1]
+        return scope
 
     # Along the flow
 

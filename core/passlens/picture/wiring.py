@@ -1,6 +1,6 @@
 """Draws the wires of one piece: their trunks, their branches to each reader, and their labels."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from itertools import islice
 
 from passlens.ir import Change
@@ -22,11 +22,12 @@ class Wiring:
         layout: Layout,
         piece: int,
         state_of: Callable[[list[Use]], Change | None],
-        box_of: Callable[[Item], Box],
+        drawn: Mapping[Item, Box],
         tint_of: Callable[[Item], int],
     ) -> None:
-        """`state_of` gives None for an edge that is absent. `box_of` gives a card as it is drawn now."""
-        self._layout, self._state_of, self._box_of, self._tint_of = layout, state_of, box_of, tint_of
+        """`state_of` gives None for an edge that is absent. `drawn` has the cards that this state has."""
+        self._layout, self._state_of, self._drawn, self._tint_of = layout, state_of, drawn, tint_of
+        self._borrowed: dict[int, list[float]] = {}
         self._block = block = layout.blocks[piece]
         self._placement = layout.placement(piece)
         self._entering, self._leaving = layout.ports(block.rows[0]), layout.ports(block.rows[-1])
@@ -52,7 +53,7 @@ class Wiring:
 
     def _exit(self, wire: Wire) -> Point:
         layout, source = self._layout, wire.source
-        box = self._box_of(source)
+        box = self._drawn.get(source) or layout.box_of(source)
         across = self._placement.cards[source]
         if len(source.wires) > 1:
             wires = [source.wires[port] for port in sorted(source.wires)]
@@ -81,7 +82,7 @@ class Wiring:
             if index <= wire.source.row:
                 continue
             if live[0][0].row == index:
-                if len(live) > 1:
+                if len(live) > 1 and points[0] != points[-1]:
                     yield self._edge(points, wire, live)
                     points = points[-1:]
                 while live and live[0][0].row == index:
@@ -89,11 +90,26 @@ class Wiring:
                     self._branches.setdefault(target, []).append((tuple(points), wire, state))
                 if not live:
                     return
-            across = self._placement.lanes[wire, index]
+            across = self._lane(wire, index, points[-1][0])
             points += [(across, layout.rows[index].start), (across, layout.rows[index].end)]
         across = self._leaving[wire]
         points += [(across, block.end - (FRAME_MARGIN if block.scope else 0)), (across, block.end)]
         yield self._edge(points, wire, live)
+
+    def _lane(self, wire: Wire, row: int, coming_from: float) -> float:
+        """A wire goes straight through the place of a card that this state lacks, rather than round nothing."""
+        layout, own = self._layout, self._placement.lanes[wire, row]
+        taken = self._borrowed.setdefault(row, [])
+        for item in layout.rows[row].items if own != coming_from else ():
+            if item not in self._drawn:
+                centre = self._placement.cards[item]
+                is_ahead = abs(centre - coming_from) < layout.breadth_of(item) / 2
+                across = coming_from if is_ahead else centre
+                is_shorter = abs(across - coming_from) < abs(own - coming_from)
+                if is_shorter and (is_ahead or item in wire.targets) and all(abs(across - x) > 8 for x in taken):
+                    taken.append(across)
+                    return across
+        return own
 
     def _arrivals(self, target: Item, branches: list[tuple[tuple[Point, ...], Wire, Change]]) -> Iterator[Edge]:
         """Edges arrive side by side, in the order in which they come."""

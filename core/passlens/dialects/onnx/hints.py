@@ -41,11 +41,11 @@ def _family(op: str) -> Family:
 def _input_name(op: str, index: int) -> str:
     schema = find_schema(op)
     if schema is None or not schema.inputs:
-        return str(index)
+        return f"#{index}"
     formal = schema.inputs[min(index, len(schema.inputs) - 1)]
     if formal.option == schema.FormalParameterOption.Variadic:
-        return str(index)
-    return str(formal.name) if index < len(schema.inputs) else str(index)
+        return f"#{index}"
+    return str(formal.name) if index < len(schema.inputs) else f"#{index}"
 
 
 class OnnxHints(Hints):
