@@ -65,6 +65,14 @@ class Editor:
             if user.id != new.node and old in user.inputs:
                 self.put(replace(user, inputs=tuple([new if value == old else value for value in user.inputs])))
 
+    def redirect_all(self, moves: Mapping[Value, Value]) -> None:
+        """Makes the readers of each key read its value, with one edit to each reader."""
+        module = self.module
+        for user in sorted({user for old in moves for user in module.user_ids(old.node)}):
+            inputs = module[user].inputs
+            if (moved := tuple([moves.get(value, value) if value else None for value in inputs])) != inputs:
+                self.put(replace(module[user], inputs=moved))
+
     def remove(self, node: Node) -> None:
         """Removes a node; for a graph, with all that is in it."""
         if node.role is Role.GRAPH:

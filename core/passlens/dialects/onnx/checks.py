@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from onnx import FunctionProto, ModelProto, checker
 
 from passlens.dialects.onnx.analysis.facts import Facts, facts_of
-from passlens.dialects.onnx.analysis.operation import plain_message
+from passlens.dialects.onnx.analysis.operation import InvalidNodeError, plain_message
 from passlens.dialects.onnx.analysis.queries import contradicts
 from passlens.dialects.onnx.model import FIRST_IR_WITH_DEFAULTS, is_recursive
 from passlens.ir import NO_GRAPH, Module, Node, Outcome, Remark, Role
@@ -14,8 +14,12 @@ from passlens.ir import NO_GRAPH, Module, Node, Outcome, Remark, Role
 def check_module(module: Module) -> list[Remark]:
     facts = facts_of(module)
     remarks = [_error(None, "header", "The model's header is invalid", message) for message in _header_faults(module)]
+    never_run = _never_run(module, facts)
     for node in module.nodes.values():
-        if error := facts.about(node).error:
+        finding = facts.about(node)
+        if node.id in never_run and not (finding.operation and finding.operation.fault):
+            continue
+        if error := finding.error or _tolerated_fault(facts, node):
             remarks.append(_error(node, "checker", f"{node.op or 'A constant'} is not valid ONNX", error))
         elif node.role is not Role.CONSTANT:
             remarks += _contradictions(module, facts, node)
@@ -26,6 +30,28 @@ def check_module(module: Module) -> list[Remark]:
 
 def _error(node: Node | None, rule: str, cause: str, message: str) -> Remark:
     return Remark(node.id if node else None, rule, Outcome.ERROR, message, cause=cause)
+
+
+def _never_run(module: Module, facts: Facts) -> set[int]:
+    """The nodes of branches that are never taken. Exporters guard with them what would not fit the shapes at hand."""
+    return {
+        member.id
+        for node in module.with_op("If")
+        if (condition := facts[node.input(0)].ints)
+        for link in node.links
+        if link.label == ("else_branch" if condition[0] else "then_branch")
+        for member in module.descendants(link.node)
+    }
+
+
+def _tolerated_fault(facts: Facts, node: Node) -> str:
+    """The analysis takes a list of one number for a bound of a Range. ONNX does not, if it can see the list."""
+    if node.op == "Range" and all(facts.module[source].role is Role.CONSTANT for source in node.references()):
+        try:
+            facts.operation(node).infer(facts.inputs(node))
+        except InvalidNodeError as error:
+            return str(error)
+    return ""
 
 
 def _header_faults(module: Module) -> Iterator[str]:

@@ -1,10 +1,11 @@
 """The file formats of ONNX: binary, its own text syntax, and protobuf's text."""
 
 import mmap
+from functools import cache
 from pathlib import Path
 
 import onnx
-from google.protobuf import message, text_format
+from google.protobuf import descriptor_pb2, descriptor_pool, message, message_factory, text_format
 
 from passlens.dialects.onnx import payloads
 from passlens.dialects.onnx.external import ExternalFiles
@@ -33,11 +34,29 @@ def parse_source(content: memoryview, path: Path) -> Source:
         skeleton = onnx.ModelProto.FromString(serialized)
     except (ValueError, message.DecodeError) as error:
         raise InputError(f"{path} is not an ONNX model, or is damaged: {error}.") from error
+    try:
+        _strict_model_class().FromString(serialized)
+    except message.DecodeError as error:
+        raise InputError(f"{path} is not an ONNX model, or is damaged: a name in it is not UTF-8 text.") from error
     if skeleton.producer_name == "MindSpore" and not skeleton.opset_import:
         raise InputError(f"{path} is MindIR, not ONNX. Export the model as ONNX, or open its .ir dumps.")
     if not skeleton.HasField("graph"):
         raise InputError(f"{path} is not an ONNX model: it holds no graph.")
     return Source(skeleton, buffer, data, ExternalFiles(path), path.suffix.lower())
+
+
+@cache
+def _strict_model_class() -> type[message.Message]:
+    """ModelProto in proto3, whose parser refuses the names that ONNX's own would hand on as bytes."""
+    file = descriptor_pb2.FileDescriptorProto.FromString(onnx.ModelProto.DESCRIPTOR.file.serialized_pb)
+    file.syntax = "proto3"
+    for kind in file.message_type:
+        for field in kind.field:
+            if field.name in ("doc_string", "producer_name", "producer_version"):
+                field.type = field.TYPE_BYTES
+    pool = descriptor_pool.DescriptorPool()
+    pool.AddSerializedFile(file.SerializeToString())
+    return message_factory.GetMessageClass(pool.FindMessageTypeByName(onnx.ModelProto.DESCRIPTOR.full_name))
 
 
 def _parse_text(path: Path, suffix: str) -> onnx.ModelProto:

@@ -18,10 +18,11 @@ from passlens.dialects.onnx.analysis.control import Body, infer_control
 from passlens.dialects.onnx.analysis.fact import UNKNOWN, Fact, type_fact
 from passlens.dialects.onnx.analysis.inference import infer, tensor_fact
 from passlens.dialects.onnx.analysis.operation import InvalidNodeError, Operation, attributes_key
-from passlens.dialects.onnx.analysis.sizes import Formula, new_size
+from passlens.dialects.onnx.analysis.sizes import Formula, Size, new_size
 from passlens.dialects.onnx.model import FUNCTION, Origin, outermost_graph
 from passlens.dialects.onnx.tensors import StoredTensor
 from passlens.dialects.onnx.types import without_sizes
+from passlens.errors import InputError
 from passlens.ir import NO_GRAPH, Module, Node, Role, Tensor, Type, Value
 from passlens.ir.module import post_order
 
@@ -64,6 +65,7 @@ class Facts:
         self._findings: dict[int, Finding] = earlier._findings.copy() if earlier else {}
         self._memo: dict[Hashable, Any] = earlier._memo if earlier else {}
         self._recent: dict[int, tuple[Node, Finding]] = {}
+        self._root = module[module.root]
         self._contexts: dict[int, tuple[Hashable, Any]] = {}
         self._calls: dict[Hashable, list[Fact]] = {}
         self._callers: tuple[int, ...] = ()
@@ -212,6 +214,9 @@ class Facts:
         return self._with_symbols(node, finding) if finding.is_open else finding
 
     def _constant(self, tensor: Tensor) -> Finding:
+        if isinstance(tensor, StoredTensor) and isinstance(tensor.data, InputError):
+            # The reader has told of it.
+            return Finding((Fact(tensor.dtype, tensor.shape),), obstacle=INVALID)
         raw = tensor.proto.raw_data if isinstance(tensor, StoredTensor) and tensor.data is None else b""
         key = tensor.dtype, tensor.shape, raw
         if raw and (known := self._memo.get(key)):
@@ -239,6 +244,8 @@ class Facts:
         return finding
 
     def _operation(self, node: Node) -> Operation:
+        if self._nodes[self.module.root] is not self._root:
+            self._root, self._contexts = self._nodes[self.module.root], {}
         if (context := self._contexts.get(node.graph)) is None:
             settings = (
                 outermost_graph(self.module, node).attrs["opsets"],
@@ -337,7 +344,11 @@ def _filled_in(fact: Fact, declared: Fact) -> Fact:
     if declared.shape is None or fact.rank != declared.rank or fact.fixed_shape is not None:
         return fact
     pairs = zip(fact.shape, declared.shape, strict=True)
-    return Fact(fact.dtype, tuple(size if isinstance(size, int) or given is None else given for size, given in pairs))
+    return Fact(fact.dtype, tuple(size if given is None or _is_told(size) else given for size, given in pairs))
+
+
+def _is_told(size: Size) -> bool:
+    return bool(size.name) if isinstance(size, Formula) else size is not None
 
 
 def _type_clash(node: Node, finding: Finding) -> str:

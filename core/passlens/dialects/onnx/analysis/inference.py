@@ -3,6 +3,7 @@
 from contextlib import suppress
 
 import numpy as np
+from msgspec.structs import replace
 from onnx import checker
 
 from passlens.dialects.onnx.analysis.contents import follow_contents
@@ -27,6 +28,9 @@ _CANNOT_TELL = (UndecidedError, ValueError, IndexError, ArithmeticError)
 
 def infer(operation: Operation, inputs: Inputs) -> tuple[Fact, ...]:
     """Sizes that nothing decides are None. Raises `InvalidNodeError`."""
+    if operation.op == "Range":
+        # Exporters give it lists of one number, and runtimes take them.
+        inputs = [replace(fact, shape=()) if fact and fact.shape == (1,) else fact for fact in inputs]
     outputs = operation.infer(inputs)
     if operation.version < OLDEST_OPSET or not outputs or not outputs[0].dtype:
         return tuple(outputs)

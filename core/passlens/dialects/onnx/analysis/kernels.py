@@ -291,6 +291,8 @@ def _by_reference(operation: Operation, arrays: Sequence[Array | None]) -> list[
     feeds = {f"i{index}": array for index, array in enumerate(arrays) if array is not None}
     if not all(array.size and np.isfinite(array).all() for array in feeds.values()):
         raise UndecidedError("an operand is empty or infinite, on which runtimes differ")
+    if operation.attrs.get("reduction") == "mean":
+        raise UndecidedError("runtimes differ on a scatter that takes the mean")
     if operation.op == "Pad" and min(operation.attrs.get("pads") or feeds["i1"]) < 0:
         raise UndecidedError("Passlens does not compute a Pad that crops")
     ports = [[helper.make_empty_tensor_value_info(name) for name in names] for names in (feeds, operation.output_names)]

@@ -11,7 +11,7 @@ from passlens.dialects.onnx.analysis.inference import infer, tensor_fact
 from passlens.dialects.onnx.analysis.kernels import ELEMENTWISE, compute
 from passlens.dialects.onnx.analysis.operands import UndecidedError
 from passlens.dialects.onnx.analysis.operation import InvalidNodeError
-from passlens.dialects.onnx.tensors import UnreadableTensorError, unrepeated
+from passlens.dialects.onnx.tensors import SparseTensor, UnreadableTensorError, unrepeated
 from passlens.ir import ArrayTensor, Module, Node, Role, Tensor, Type, Value
 from passlens.ir.module import post_order
 
@@ -61,7 +61,7 @@ def _merged(sure: Type, claimed: Type) -> Type:
     if claimed.shape is None or contradicts(sure, claimed):
         return sure
     pairs = zip(sure.shape, claimed.shape, strict=True)
-    return Type(sure.dtype, tuple(given if size is None or isinstance(given, int) else size for size, given in pairs))
+    return Type(sure.dtype, tuple(given if size is None else size for size, given in pairs))
 
 
 def contradicts(a: Type, b: Type) -> bool:
@@ -124,6 +124,8 @@ def evaluate(facts: Facts, node: Node, operands: list[Tensor | None], most_entri
 def _entries_to_spell(op: str, operands: list[Tensor | None], outputs: tuple[Fact, ...]) -> int:
     """About how many numbers the computation would hold in memory."""
     tensors = [operand for operand in operands if operand]
+    if sparse := [tensor.size for tensor in tensors if isinstance(tensor, SparseTensor)]:
+        return max(*sparse, *[fact.count or 0 for fact in outputs])
     held = [tensor.compact().shape if isinstance(tensor, ArrayTensor) else tensor.shape for tensor in tensors]
     if op in ELEMENTWISE:
         return math.prod(np.broadcast_shapes(*held))

@@ -8,6 +8,7 @@ from passlens.dialects.onnx.analysis.operands import (
     TO_THE_END,
     UndecidedError,
     from_front,
+    listed,
     pads_of,
     slice_range,
     slices_of,
@@ -71,9 +72,12 @@ def _tile(operation: Operation, inputs: Inputs, inferred: Fact) -> Shape:
 
 @_shape_of("Concat")
 def _concat(operation: Operation, inputs: Inputs, inferred: Fact) -> Shape:
-    shape = list(_shape(inferred))
+    shape, shapes = list(_shape(inferred)), list(map(_shape, inputs))
     axis = from_front(operation.attrs["axis"], len(shape))
-    shape[axis] = sizes.total(_shape(fact)[axis] for fact in inputs)
+    # Runtimes let an empty operand through whatever its other sizes are.
+    if (filled := [each for each in shapes if 0 not in each]) and len(filled) < len(shapes):
+        shape = list(filled[0])
+    shape[axis] = sizes.total(each[axis] for each in shapes)
     return tuple(shape)
 
 
@@ -81,6 +85,12 @@ def _concat(operation: Operation, inputs: Inputs, inferred: Fact) -> Shape:
 def _flatten(operation: Operation, inputs: Inputs, inferred: Fact) -> Shape:
     shape, axis = _shape(inputs[0]), operation.attrs["axis"]
     return sizes.product(shape[:axis]), sizes.product(shape[axis:])
+
+
+@_shape_of("Squeeze")
+def _squeeze(operation: Operation, inputs: Inputs, inferred: Fact) -> Shape | None:
+    """To ONNX an empty list of axes is none, and to runtimes it is all."""
+    return None if listed(operation, inputs, "axes", 1) == () else inferred.shape
 
 
 @_shape_of("Reshape")
@@ -116,7 +126,14 @@ def _slice(operation: Operation, inputs: Inputs, inferred: Fact) -> Shape:
     shape = list(_shape(inputs[0]))
     try:
         for axis, (start, end, step) in slices_of(operation, inputs, len(shape)).items():
-            shape[axis] = _slice_length(shape[axis], start, end, step)
+            size, shape[axis] = shape[axis], _slice_length(shape[axis], start, end, step)
+            # In opset 10, ONNX gives the part the name of the whole, and runtimes then mix up their buffers.
+            if operation.version == 10 and isinstance(size, Formula) and size.name and shape[axis] != size:
+                name = f"{size.name}[{start}:{'' if end in TO_THE_END else end}:{step}]"
+                if isinstance(start, int) and isinstance(end, int):
+                    shape[axis] = sizes.derived_size(
+                        "slice", size, start, end, step, name=name if len(name) <= sizes.LONGEST_NAME else ""
+                    )
     except UndecidedError:
         return (None,) * len(shape)
     return tuple(shape)

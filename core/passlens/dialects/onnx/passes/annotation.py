@@ -36,7 +36,7 @@ def set_input_shapes(context: PassContext) -> None:
     named = _named_sizes(inputs, wanted)
     told = ", ".join(f"{name} is {_spelled(shape)}" for name, shape in wanted.items())
     with context.step("set-input-shapes", f"As asked, {told}.", [inputs[name] for name in wanted]) as edit:
-        for node in list(module.nodes.values()):
+        for node in list(module.descendants(module.root)):
             for index, port in enumerate(node.outputs if node.role is not Role.CONSTANT else ()):
                 if inputs.get(node.name) is node and node.name in wanted:
                     type_: Type | None = Type(port.type.dtype if port.type else "", tuple(wanted[node.name]))
@@ -81,7 +81,7 @@ def _refreshed_types(module: Module) -> list[tuple[Value, Type]]:
     facts = facts_of(module)
     declared = [
         (node, index, port.type)
-        for node in module.nodes.values()
+        for node in module.descendants(module.root)
         if node.role in (Role.OPERATOR, Role.OUTPUT)
         for index, port in enumerate(node.outputs)
         if port.type and port.type.shape

@@ -9,7 +9,7 @@ from passlens.dialects.onnx.analysis import Facts, sizes
 from passlens.dialects.onnx.analysis.fact import MOST_ITEMS, Fact
 from passlens.dialects.onnx.analysis.kernels import COMPUTED_TYPES
 from passlens.dialects.onnx.passes.site import Site, current_facts, onnx_rule
-from passlens.dialects.onnx.tensors import StoredTensor
+from passlens.dialects.onnx.tensors import SparseTensor, StoredTensor
 from passlens.dialects.onnx.types import numpy_dtype
 from passlens.ir import ArrayTensor, Node, Role, Tensor, Value
 from passlens.ir.module import post_order
@@ -24,7 +24,7 @@ _BLIND_TO_SIGN_OF_ZERO = frozenset(
 
 
 def _is_all(tensor: Tensor, number: Any) -> bool:
-    if tensor.dtype not in COMPUTED_TYPES or not tensor.size:
+    if tensor.dtype not in COMPUTED_TYPES or not tensor.size or isinstance(tensor, SparseTensor):
         return False
     if isinstance(tensor, StoredTensor) and tensor.size > MOST_ITEMS:
         held = np.frombuffer(tensor.first_bytes(MOST_ITEMS), numpy_dtype(tensor.dtype))

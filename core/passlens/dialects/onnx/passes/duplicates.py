@@ -10,8 +10,9 @@ import numpy as np
 from passlens.dialects.onnx.analysis import Facts, facts_of
 from passlens.dialects.onnx.analysis.fact import MOST_ITEMS
 from passlens.dialects.onnx.model import has_initializers
+from passlens.dialects.onnx.passes.quantization import QUANTIZING
 from passlens.dialects.onnx.passes.site import Site, current_facts, is_output, onnx_rule
-from passlens.dialects.onnx.passes.telling import QUANTIZING, told
+from passlens.dialects.onnx.passes.telling import told
 from passlens.dialects.onnx.tensors import WHOLE_BYTE_TYPES, SparseTensor, StoredTensor, UnreadableTensorError
 from passlens.ir import NO_GRAPH, ArrayTensor, Node, Role, Tensor
 from passlens.ir.module import file_order
@@ -104,8 +105,8 @@ def merge_constants(context: PassContext) -> None:
 def _merge(context: PassContext, keeper: Node, others: list[Node]) -> None:
     why = f"{len(others) + 1:,} constants hold the same {told(keeper.attrs['value'])}, and one is enough."
     with context.step("merge-constants", why, [keeper, *others]) as edit:
+        edit.redirect_all({node.value(): keeper.value() for node in others})
         for node in others:
-            edit.redirect(node.value(), keeper.value())
             edit.remove(node)
 
 

@@ -2,8 +2,9 @@
 
 from passlens.dialects.onnx.analysis import Facts
 from passlens.dialects.onnx.analysis.fact import Shape
+from passlens.dialects.onnx.passes.quantization import is_dequantized
 from passlens.dialects.onnx.passes.site import FLOATS, Site, onnx_rule
-from passlens.dialects.onnx.passes.telling import QUANTIZING, told_sizes
+from passlens.dialects.onnx.passes.telling import told_sizes
 from passlens.ir import Node, Role, Value
 from passlens.passes import ONLY_USE, REST, Op, Var
 
@@ -35,7 +36,7 @@ def _take_bias(site: Site, **fields: object) -> None:
     product = site.node("product")
     site.require(product.graph == site.root.graph, "the two are in different graphs")
     site.require(site.result.dtype in FLOATS, "runtimes have Gemm for floats only", detail=site.result.dtype)
-    is_quantized = any(site.node(name).op in QUANTIZING for name in "ab")
+    is_quantized = any(is_dequantized(site.module, site[name]) for name in "ab")
     site.require(not is_quantized, "the product is quantized, and runtimes expect it as it is")
     shape, bias = site.shape(product.value()), site.shape(site["bias"])
     detail = f"{told_sizes(bias)} against {told_sizes(shape)}"

@@ -81,26 +81,31 @@ def _convert(facts: Facts, node: Node, target: int) -> Module | None:
         if min(operation.version, target) < 9:
             raise refusal("its operands changed in opset 9.")
         return None
+    if node.op == "Resize" and target < 11 <= operation.version:
+        raise refusal("older opsets sample other points.")
     if operation.has_open_attribute or facts.about(node).error or operation.schema is None:
         raise refusal(f"{facts.obstacle(node)}.")
     try:
-        model = version_converter.convert_version(_single_node_model(facts, node), target)
+        model = version_converter.convert_version(_single_node_model(facts, node, target), target)
     except (RuntimeError, ValueError, version_converter.ConvertError) as error:
         raise refusal(plain_message(error).rpartition("failed: ")[2]) from error
-    _keep_old_meaning(model, operation.version, target)
+    if node.op in ("Resize", "Upsample") and operation.version < 11 <= target:
+        if (rounding := _old_rounding(facts, node)) is None:
+            raise refusal("it may both enlarge and shrink, for which newer opsets have no rounding.")
+        _set_resize_attributes(model, coordinate_transformation_mode="asymmetric", nearest_mode=rounding)
     model.ir_version = max(model.ir_version, _oldest_ir_version(target))
     result = read_model(parse_source(memoryview(model.SerializeToString()), Path())).module
     checked = facts_of(result)
     for each in result.nodes.values():
         if error_text := checked.about(each).error:
             raise refusal(error_text)
-    [first, *others] = [each for each in result.nodes.values() if each.op or each.role is Role.CONSTANT]
+    [first, *others] = [each for each in result.nodes.values() if each.op]
     is_same = not others and first.op == node.op and first.attrs == node.attrs and len(first.inputs) == len(node.inputs)
     return None if is_same else result
 
 
-def _single_node_model(facts: Facts, node: Node) -> ModelProto:
-    """With an input for each operand; a small constant is its default, for the converter to read."""
+def _single_node_model(facts: Facts, node: Node, target: int) -> ModelProto:
+    """Operands are inputs. Small constants are initializers where they may have to become attributes."""
     operation = facts.operation(node)
     model = ModelProto(ir_version=max(4, _oldest_ir_version(operation.version)))
     model.opset_import.add(domain="", version=operation.version)
@@ -108,11 +113,11 @@ def _single_node_model(facts: Facts, node: Node) -> ModelProto:
     graph.name = "node"
     graph.node.append(operation.proto)
     for index, fact in enumerate(facts.inputs(node)):
-        if fact is not None:
+        if fact is not None and fact.data is not None and target < operation.version:
+            graph.initializer.append(tensor_proto(fact))
+            graph.initializer[-1].name = f"i{index}"
+        elif fact is not None:
             graph.input.append(_info(f"i{index}", fact.type))
-            if fact.data is not None:
-                graph.initializer.append(tensor_proto(fact))
-                graph.initializer[-1].name = f"i{index}"
     for name, fact in zip(operation.output_names, facts.about(node).outputs, strict=True):
         if name:
             graph.output.append(_info(name, fact.type))
@@ -126,17 +131,23 @@ def _info(name: str, type_: Type | None) -> ValueInfoProto:
     return info
 
 
-def _keep_old_meaning(model: ModelProto, old: int, target: int) -> None:
-    """The converter leaves a Resize from before opset 11 with the newer defaults, which sample other points."""
-    for node in model.graph.node if old < 11 <= target else ():
+def _old_rounding(facts: Facts, node: Node) -> str | None:
+    """Before opset 11, the nearest entry is the one below when enlarging, and the one above when shrinking."""
+    scales = facts[node.input(1)]
+    if node.op == "Upsample" or node.attrs.get("mode", "nearest") != "nearest":
+        return "floor"
+    if scales.data is None:
+        return None
+    return "floor" if (scales.array() >= 1).all() else "ceil" if (scales.array() <= 1).all() else None
+
+
+def _set_resize_attributes(model: ModelProto, **attrs: str) -> None:
+    """The converter leaves an old Resize with the newer defaults, which sample other points."""
+    for node in model.graph.node:
         if node.op_type == "Resize":
-            kept = [each for each in node.attribute if each.name not in _OLD_RESIZE]
-            added = [helper.make_attribute(name, value) for name, value in _OLD_RESIZE.items()]
+            kept = [each for each in node.attribute if each.name not in attrs]
             node.ClearField("attribute")
-            node.attribute.extend([*kept, *added])
-
-
-_OLD_RESIZE = {"coordinate_transformation_mode": "asymmetric", "nearest_mode": "floor"}
+            node.attribute.extend([*kept, *(helper.make_attribute(name, value) for name, value in attrs.items())])
 
 
 def _splice(edit: Editor, node: Node, replacement: Module) -> None:

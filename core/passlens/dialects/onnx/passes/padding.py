@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from passlens.dialects.onnx.analysis import sizes
 from passlens.dialects.onnx.analysis.operands import fixed, pads_of
 from passlens.dialects.onnx.passes.site import Site, onnx_rule
 from passlens.passes import REST, Op, Var
@@ -73,6 +74,11 @@ def _pool_pads(site: Site) -> tuple[int, ...]:
     pads = _combined_pads(site, len(kernel) + 2)
     fits = all(pad < size for pad, size in zip(pads, kernel * 2, strict=True))
     site.require(fits, "a pool's pads must be smaller than its kernel", value=list(pads), limit=list(kernel))
+    spatial = (site.fact("x").shape or (None,) * (len(kernel) + 2))[2:]
+    for size, window, before, after in zip(spatial, kernel, pads, pads[len(kernel) :], strict=False):
+        site.require(
+            before + after < window or sizes.is_at_least(size, 1), "a pool cannot pad an axis that may be empty"
+        )
     return pads
 
 

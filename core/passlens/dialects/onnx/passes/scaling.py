@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from passlens.dialects.onnx.analysis import Facts
+from passlens.dialects.onnx.passes.quantization import is_dequantized
 from passlens.dialects.onnx.passes.site import FLOATS, Site, onnx_rule
 from passlens.dialects.onnx.tensors import stored_bytes
 from passlens.dialects.onnx.types import numpy_dtype
@@ -120,6 +121,7 @@ def _absorb(site: Site, layer: Node, scale: Array | None, shift: Array | None) -
     """Makes the layer give `result * scale + shift`."""
     site.require(layer.graph == site.root.graph, "the two are in different graphs")
     x, weight, bias, *statistics = (*layer.inputs, None) if len(layer.inputs) == 2 else layer.inputs
+    site.require(not is_dequantized(site.module, weight), "the layer is quantized, and runtimes expect it as it is")
     new: dict[int, Tensor] = {}
     if scale is not None:
         new[1] = _scaled_weight(site, layer, site.tensor(weight, "the weight"), scale)

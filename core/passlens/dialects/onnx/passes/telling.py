@@ -1,13 +1,10 @@
-"""Words and lists that several families of rules share."""
+"""How constants and sizes read in the sentence of a step."""
 
 from collections.abc import Iterable
 
 from passlens.dialects.onnx.analysis.sizes import Formula, Size
 from passlens.ir import Tensor
 from passlens.picture.hints import LISTED_NUMBERS, value_text
-
-QUANTIZING = frozenset(["QuantizeLinear", "DequantizeLinear", "DynamicQuantizeLinear"])
-"""Runtimes find quantized operators by these nodes around them, so they stay where they are."""
 
 
 def told(tensor: Tensor) -> str:
