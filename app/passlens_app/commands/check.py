@@ -1,0 +1,221 @@
+from __future__ import annotations
+
+import shlex
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from passlens.errors import InputError
+from passlens.wording import counted
+from passlens_app.options import FILE, json_option, pipeline_options
+from passlens_app.terminal import plain, print_json, print_line, print_message, print_table
+
+if TYPE_CHECKING:
+    from passlens.debugger.offloading import Gain, Placement
+    from passlens.ir import Node
+
+MOST_ROWS = 15
+COUNT = click.IntRange(min=0)
+PERCENT = click.FloatRange(0, 100)
+CSV_HEADINGS = (
+    "name",
+    "op",
+    "offloaded",
+    "verdict",
+    "partition",
+    "rule",
+    "outcome",
+    "message",
+    "value",
+    "limit",
+    "input",
+)
+
+
+@click.command("check")
+@click.argument("file", type=FILE)
+@click.option("--target", metavar="NAME|X.toml", help="A built-in target or a target file. Without it, they are named.")
+@json_option
+@click.option(
+    "--csv", "csv_path", type=FILE, metavar="OUT.csv", help="Write a row for each node and reason; - to print."
+)
+@click.option("--all", "everything", is_flag=True, help="List every node and rule, not only what failed.")
+@click.option("--no-conditions", is_flag=True, help="Judge by the target's list of operators alone.")
+@click.option("--force-on", metavar="NODE", multiple=True, help="What if this node were offloaded?")
+@click.option("--force-off", metavar="NODE", multiple=True, help="What if this node stayed on the CPU?")
+@click.option("--force-op-on", metavar="OP", multiple=True, help="What if all nodes of this operator were offloaded?")
+@click.option("--force-op-off", metavar="OP", multiple=True, help="What if they all stayed on the CPU?")
+@click.option("--waive", metavar="CAUSE", multiple=True, help="What if this cause were removed?")
+@click.option("--max-partitions", type=COUNT, metavar="N", help="Gate: at most this many partitions.")
+@click.option("--min-nodes", type=PERCENT, metavar="PERCENT", help="Gate: at least this share of nodes offloaded.")
+@click.option("--min-multiply-adds", type=PERCENT, metavar="PERCENT", help="Gate: the same for multiply-adds.")
+@click.option("--max-crossing-bytes", type=COUNT, metavar="N", help="Gate: at most this many bytes crossing.")
+@click.option("--must-convert", is_flag=True, help="Gate: nothing makes the target's converter fail.")
+@pipeline_options
+def command(
+    file: Path,
+    target: str | None,
+    as_json: bool,
+    csv_path: Path | None,
+    everything: bool,
+    pipeline: dict[str, Any],
+    **options: Any,
+) -> int:
+    """Say which nodes a device takes, why not the others, and what to fix first.
+
+    The pipeline's result is checked; with --passes none, the file as it is. A missed gate gives exit status 1.
+    """
+    from passlens.debugger import offloading
+    from passlens.debugger.document import Document
+    from passlens.debugger.report import run_report
+
+    prints_csv = str(csv_path) == "-"
+    if prints_csv and as_json:
+        raise InputError("--json and '--csv -' cannot both be printed. Give --csv a file.")
+    if csv_path and csv_path.resolve() in (file.resolve(), Path(target or "").resolve()):
+        raise InputError(f"--csv would overwrite {csv_path}, which is an input.")
+    document = Document(file, mapped=True)
+    if target is None and (names := offloading.target_titles(document.dialect.name)):
+        raise InputError(f"--target is needed: one of {', '.join(names)}, or a .toml file.")
+    device = offloading.find_target(document.dialect.name, target or "")
+    trace = document.run(document.configure(**pipeline))
+    what_if = offloading.WhatIf(
+        nodes_on=options["force_on"],
+        nodes_off=options["force_off"],
+        operators_on=options["force_op_on"],
+        operators_off=options["force_op_off"],
+        waived=options["waive"],
+        conditions=not options["no_conditions"],
+    )
+    placement = offloading.place(trace.result, device, what_if)
+    offloading.require_matches(placement)
+    gains = offloading.rank_causes(placement)
+    gates = list(_gates(placement, options))
+    error = run_report(document, trace)["error"] if trace.error else None
+    report = offloading.check_report(placement, gains, everything) if as_json or csv_path else {}
+    if csv_path:
+        _export(report, None if prints_csv else csv_path)
+    if as_json:
+        print_json(report | {"gates": gates, "error": error})
+    elif not prints_csv:
+        _print_placement(placement, gains, everything)
+    missed = [gate for gate in gates if not gate["met"]]
+    for gate in [] if as_json else missed:
+        print_message(gate["message"])
+    if error and not as_json:
+        print_message(f"{error['pass']} failed, so the last good state was checked: {error['message']}")
+    return 1 if missed or error else 0
+
+
+def _gates(placement: Placement, options: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    """A gate on a figure that is unknown is missed."""
+    from passlens.ir import Outcome
+
+    summary = placement.summary
+    has_no_work = not summary.multiply_adds and not summary.uncounted_nodes
+    figures = {
+        "max_partitions": summary.partitions,
+        "min_nodes": 100 * summary.offloaded_nodes / summary.nodes if summary.nodes else 100,
+        "min_multiply_adds": 100
+        if has_no_work
+        else None
+        if summary.uncounted_nodes
+        else 100 * summary.offloaded_multiply_adds / summary.multiply_adds,
+        "max_crossing_bytes": None if summary.unsized_tensors else summary.crossing_bytes,
+    }
+    for key, value in figures.items():
+        if (limit := options[key]) is not None:
+            name = f"--{key.replace('_', '-')}"
+            is_met = value is not None and (value <= limit if key.startswith("max") else value >= limit)
+            found = "it is unknown, as some sizes are dynamic" if value is None else f"it is {round(value, 3):,}"
+            message = f"{name} {limit:.12g} is {'met' if is_met else 'missed'}: {found}."
+            yield {"gate": name, "met": is_met, "value": value, "limit": limit, "message": message}
+    if options["must_convert"]:
+        errors = [remark.message for remark in placement.model_remarks if remark.outcome is Outcome.ERROR]
+        message = f"--must-convert is missed. {errors[0]}" if errors else "--must-convert is met."
+        yield {"gate": "--must-convert", "met": not errors, "value": len(errors), "limit": 0, "message": message}
+
+
+def _export(report: dict[str, Any], path: Path | None) -> None:
+    from passlens.offload.limits import spelled
+    from passlens_app.spreadsheet import csv_text, write_csv
+
+    rows = []
+    for node in report["nodes"]:
+        partition = None if node["partition"] is None else report["partitions"][node["partition"]]["label"]
+        for remark in node.get("rules", node["reasons"]) or [{}]:
+            cells = map((node | remark | {"partition": partition}).get, CSV_HEADINGS)
+            rows.append([spelled(cell) if isinstance(cell, tuple) else cell for cell in cells] + [report["prediction"]])
+    headings = (*CSV_HEADINGS, "basis")
+    if path:
+        write_csv(path, headings, rows)
+    else:
+        print(plain(csv_text(headings, rows).replace("\r\n", "\n")), end="")
+
+
+def _print_placement(placement: Placement, gains: list[Gain], everything: bool) -> None:
+    from passlens.ir import Outcome
+
+    print_line(f"{placement.label}. {placement.target.caveat}".strip())
+    print_line(f"\n{placement.summary}.")
+    verdicts = Counter(verdict.value for verdict in placement.verdicts.values())
+    print_line(", ".join(f"{verdict}: {count:,}" for verdict, count in verdicts.most_common()))
+    for remark in placement.model_remarks:
+        print_line(f"{remark.outcome.value}: {remark.message}")
+    if inputs := placement.dynamic_inputs:
+        print_line(f"To fix them, put a size for each N in: {' '.join(map(_shape_option, inputs))}")
+    nodes = placement.survey.nodes
+    _print_rows(
+        ["what to fix first", "nodes", "without it", "for example"],
+        [[gain.cause, len(gain.nodes), gain.effect, _example(placement, gain)] for gain in gains],
+        everything,
+    )
+    _print_rows(
+        ["partition", "nodes", "from", "crossing", "why it ends"],
+        [
+            [group.label, len(group.nodes), nodes[group.nodes[0]].label, _crossing(group.details), group.reason]
+            for group in placement.partitions
+        ],
+        everything,
+    )
+    notes = Counter(
+        each.message for each in placement.problems if each.outcome is Outcome.NOTE and each.node is not None
+    )
+    _print_rows(["note", "nodes"], [list(entry) for entry in notes.most_common()], everything)
+    for node in placement.nodes if everything else ():
+        print_line(f"\n{node.label} ({node.op}): {placement.verdicts[node.id].value}")
+        first = placement.reasons(node.id)[:1]
+        for remark in placement.remarks(node.id):
+            print_line(f"  {'>' if remark in first else ' '} {remark.outcome.value:<15}{remark.message}")
+
+
+def _print_rows(headings: list[str], rows: list[list[Any]], everything: bool) -> None:
+    if rows:
+        print_line("")
+        print_table(headings, rows if everything else rows[:MOST_ROWS], numeric=["nodes"])
+    if len(rows) > MOST_ROWS and not everything:
+        print_line(f"… and {counted(len(rows) - MOST_ROWS, 'more row')}, which --all lists.")
+
+
+def _example(placement: Placement, gain: Gain) -> str:
+    from passlens.offload.limits import spelled
+
+    node = placement.survey.nodes[gain.nodes[0]]
+    values = [each.value for each in placement.reasons(node.id) if each.cause == gain.cause and each.value != node.op]
+    return f"{node.label}: {spelled(values[0])}" if values and values[0] is not None else node.label
+
+
+def _crossing(details: Any) -> str:
+    from passlens.offload.boundaries import bytes_text
+
+    sizes = [tensor["bytes"] for tensor in (*details["inputs"], *details["outputs"])]
+    return bytes_text(sum(filter(None, sizes)), sizes.count(None))
+
+
+def _shape_option(node: Node) -> str:
+    type_ = node.outputs[0].type
+    sizes = type_.shape if type_ and type_.shape is not None else (None, None)
+    return "--shape " + shlex.quote(f"{node.name}={'x'.join(str(n) if isinstance(n, int) else 'N' for n in sizes)}")
