@@ -31,7 +31,8 @@ def run_pipeline(
     if refusal and Status.PENDING in trace.statuses:
         trace.error = refusal
     else:
-        reusable = previous.runs[:-1] if previous and previous.error else previous.runs if previous else []
+        reusable = previous.runs if previous and previous.original is module else []
+        reusable = reusable[:-1] if previous and previous.error else reusable
         try:
             _Manager(trace, reusable, on_progress, is_cancelled).run()
         except CancelledError:

@@ -1,6 +1,7 @@
 """Typed, named values that steer passes."""
 
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
@@ -25,10 +26,9 @@ class Setting(Generic[T]):
         """The typed value of what a config holds, or of text typed by the user: JSON, or else a bare word."""
         readings = [given]
         if isinstance(given, str):
-            try:
-                readings = [msgspec.json.decode(given), given]
-            except msgspec.DecodeError:
-                readings = [given, [word.strip() for word in given.split(",") if word.strip()]]
+            readings.append([word.strip() for word in given.split(",") if word.strip()])
+            with suppress(msgspec.DecodeError):
+                readings.insert(0, msgspec.json.decode(given))
         problems = []
         for reading in readings:
             try:

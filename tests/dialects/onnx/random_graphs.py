@@ -19,6 +19,9 @@ class RandomGraph:
         self.shapes = {"x": tuple(self.pick([1, 2, 3, 4, 6]) for _ in range(self.pick([2, 2, 3, 4, 4])))}
         self.declared = [self.pick([size, size, f"n{axis}"]) for axis, size in enumerate(self.shapes["x"])]
         self.values = ["x"]
+        self.has_slice = False
+        self.may_be_empty = True
+        """False where ONNX Runtime would leave a result unset: in a sum over nothing, or a Concat that does not fit."""
         self.grow("x", self.pick([2, 4, 7]))
 
     def grow(self, x, count):
@@ -43,7 +46,8 @@ class RandomGraph:
 
     def feeds(self):
         """For the sizes that it was built for, and then for others, with which it may well fail."""
-        for other in (None, 0, 1, 5):
+        may_be_one = self.may_be_empty or not self.has_slice
+        for other in (None, 5, *[1] * may_be_one, *[0] * self.may_be_empty):
             pairs = zip(self.shapes["x"], self.declared, strict=True)
             shape = [
                 other if other is not None and isinstance(name, str) and self.chance(0.6) else size
@@ -75,6 +79,8 @@ class RandomGraph:
         return self.const(value, np.int64)
 
     def add(self, op, *inputs, shape=None, **attrs):
+        self.has_slice |= op == "Slice"
+        self.may_be_empty &= op not in ("Conv", "ConvTranspose", "Gemm", "MatMul")
         self.nodes.append(helper.make_node(op, inputs, [name := self.name()], **attrs))
         if shape is not None:
             self.shapes[name] = tuple(shape)
@@ -172,6 +178,7 @@ class RandomGraph:
         axis = self.pick([0, len(shape) - 1])
         extra = self.pick([0, 0, 2])
         others = self.pick([[], [x], [self.const(self.normal((*shape[:axis], extra, *shape[axis + 1 :])))]])
+        self.may_be_empty &= others in ([], [x])
         size = shape[axis] + (0 if not others else shape[axis] if others == [x] else extra)
         return self.add(
             "Concat", x, *others, axis=self.axis(axis, len(shape)), shape=(*shape[:axis], size, *shape[axis + 1 :])

@@ -27,7 +27,7 @@ LIGHT = sorted((Path(onnx.__file__).parent / "backend/test/data/light").glob("*.
 def test_traps(path, enable):
     proto, feeds = onnx.load(path), dict(np.load(path.with_suffix(".npz")))
     if any(node.op_type.startswith("Random") for node in proto.graph.node):
-        assert execute(rewrite(proto, enable=enable, settings={"convert-opset.target": 21}).model, feeds)[0].any()
+        assert execute(rewrite(proto, enable=enable).model, feeds)[0].any()
     else:
         optimize(proto, feeds, enable=enable)
 
@@ -65,8 +65,9 @@ def phonemes(length):
         ("minilm", {"enable": ["convert-opset"]}, 220, [tokens(2, 9)]),
         ("minilm", {"shapes": {"input_ids": (2, 9)}}, 320, [tokens(2, 9)]),
         ("piper", {}, 1950, [phonemes(12), phonemes(2)]),
+        ("piper", {"enable": ["convert-opset"]}, 1550, [phonemes(12)]),
     ],
-    ids=["minilm", "minilm converted", "minilm with a shape", "piper"],
+    ids=["minilm", "minilm converted", "minilm with a shape", "piper", "piper converted"],
 )
 def test_exported_models_keep_their_results(name, options, most_nodes, feeds, tmp_path):
     document = Document(benchmark_model(name))

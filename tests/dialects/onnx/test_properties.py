@@ -1,6 +1,7 @@
 """Seeded properties of the pipeline on random graphs. PASSLENS_EXHAUSTIVE=1 takes many more seeds."""
 
 from collections import Counter
+from contextlib import suppress
 
 import onnx
 import pytest
@@ -10,7 +11,6 @@ from passlens.ir import Module, Outcome
 from passlens.passes import Cursor
 from tests.dialects.onnx.helpers import (
     EXHAUSTIVE,
-    all_nodes,
     assert_same_results,
     execute,
     interface,
@@ -22,20 +22,14 @@ from tests.dialects.onnx.helpers import (
 from tests.dialects.onnx.random_graphs import RandomGraph
 
 BATCH = 100
-SUMMING = ("Conv", "ConvTranspose", "Gemm", "MatMul")
 
 
 def runs_of(graph, proto):
     """Inputs on which the untouched model works, with its results."""
     session, runs = session_of(proto), []
     for feeds in graph.feeds():
-        # A sum over nothing leaves ONNX Runtime's result unset.
-        if runs and not feeds["x"].size and any(node.op_type in SUMMING for node in all_nodes(proto.graph)):
-            continue
-        try:
+        with suppress(Exception):
             runs.append((feeds, session.run(None, feeds)))
-        except Exception:
-            assert runs, "the generator made a model that does not run"
     return runs
 
 
@@ -47,9 +41,10 @@ def check_seed(seed):
     assert interface(result.model) == interface(proto)
     onnx.checker.check_model(result.model)
     session = session_of(result.model)
-    for feeds, wanted in runs_of(graph, proto):
+    runs = runs_of(graph, proto)
+    for feeds, wanted in runs:
         assert_same_results(session.run(None, feeds), wanted)
-    return result.fired
+    return result.fired + Counter(runs=len(runs))
 
 
 @pytest.mark.parametrize("first", range(0, BATCH * (100 if EXHAUSTIVE else 4), BATCH))
@@ -62,6 +57,7 @@ def test_results_are_kept(first):
             failures.append(f"seed {seed}: {' '.join(str(error).split())[:300]}")
     assert not failures, "\n".join(failures)
     assert len(fired) > 20
+    assert fired["runs"] > 2 * BATCH
 
 
 @pytest.mark.parametrize("seed", range(200 if EXHAUSTIVE else 12))

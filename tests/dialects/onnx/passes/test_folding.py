@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from tests.dialects.onnx.helpers import execute, model, optimize, random_feeds, rewrite
+from tests.dialects.onnx.helpers import assert_same_results, execute, model, optimize, random_feeds, rewrite
 
 ANY_SIZES = ({}, {"N": 0}, {"N": 1, "M": 0}, {"N": 0, "M": 0}, {"N": 2, "M": 5})
 
@@ -137,3 +137,19 @@ def test_shapes_of_equally_shaped_values_are_taken_once():
     text = """(float[N,M] x) => (float[?,?] y) {
         r = Relu(x) s = Shape(x) t = Shape(r) a = ConstantOfShape(s) b = Expand(one, t) y = Sum(a, b, r) }"""
     assert optimize(model(text, one=1.0), sizes=ANY_SIZES).ops.count("Shape") == 2
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "t = PRelu(narrow, w) y = Shape(t)",
+        "t = MaxPool<kernel_shape=[2], strides=[2], ceil_mode=7>(w) y = Shape(t)",
+        "t = MaxPool<kernel_shape=[1], strides=[3], ceil_mode=1>(w) y = Shape(t)",
+        "t = ConvTranspose<output_shape=[4]>(w, narrow) y = Shape(t)",
+        "t, i = TopK<largest=0, sorted=0>(w, three) y = Reshape(i, three)",
+    ],
+)
+def test_the_runtime_is_followed_where_onnx_says_otherwise(body):
+    weights = {"w": (1, 1, 5), "narrow": (1, 1, 1), "three": [3]}
+    proto = model(f"() => (int64[3] y) {{ {body} }}", **weights)
+    assert_same_results(execute(rewrite(proto).model, {}), execute(proto, {}))

@@ -106,7 +106,7 @@ def test_a_function_of_another_opset_stays():
 def test_opset_conversion_keeps_results(opset, body):
     text = f"(float[N,2,3,5] x) => (float[?,?,?,?] y) {{ {body} }}".replace("'", '"')
     proto = model(text, opset, 4, scales=[1, 1, 2.5, 3.0], shrink=[1, 1, 0.7, 0.7])
-    assert optimize(proto, enable=["convert-opset"]).model.opset_import[0].version == 23
+    assert optimize(proto, enable=["convert-opset"]).model.opset_import[0].version == 20
 
 
 def test_conversion_reaches_into_subgraphs_and_goes_down():

@@ -236,7 +236,7 @@ class Facts:
             finding = _finding(operation, lambda: self._linked(node, operation, inputs, get))
         elif (finding := self._memo.get(key := (operation, *inputs), _NOTHING)) is _NOTHING:
             finding = self._memo[key] = _finding(operation, lambda: infer(operation, inputs))
-        if self._trusting or (operation.schema is None and not node.links):
+        if self._trusting or finding.error or (operation.schema is None and not node.links):
             declared = [_declared(port.type, self._trusting) for port in node.outputs]
             return replace(finding, outputs=tuple(map(_filled_in, finding.outputs, declared)), is_open=True)
         if clash := _type_clash(node, finding):

@@ -11,7 +11,6 @@ from passlens.dialects.onnx.analysis.fact import INDEX_TYPES, MOST_ITEMS, Fact, 
 from passlens.dialects.onnx.analysis.kernels import KERNELS, compute
 from passlens.dialects.onnx.analysis.operands import UndecidedError
 from passlens.dialects.onnx.analysis.operation import (
-    OLDEST_OPSET,
     Inputs,
     InvalidNodeError,
     Operation,
@@ -32,7 +31,9 @@ def infer(operation: Operation, inputs: Inputs) -> tuple[Fact, ...]:
         # Exporters give it lists of one number, and runtimes take them.
         inputs = [replace(fact, shape=()) if fact and fact.shape == (1,) else fact for fact in inputs]
     outputs = operation.infer(inputs)
-    if operation.version < OLDEST_OPSET or not outputs or not outputs[0].dtype:
+    if operation.has_odd_flag:
+        return tuple(Fact(output.dtype, other=output.other) for output in outputs)
+    if operation.obstacle or not outputs or not outputs[0].dtype:
         return tuple(outputs)
     if shape_rule := SHAPE_RULES.get(operation.op):
         with suppress(*_CANNOT_TELL):

@@ -9,7 +9,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from passlens.dialects.onnx.analysis.fact import Fact
-from passlens.dialects.onnx.analysis.operands import UndecidedError, axes_of, fixed, listed, slice_range, slices_of
+from passlens.dialects.onnx.analysis.operands import (
+    UndecidedError,
+    axes_of,
+    fixed,
+    from_front,
+    listed,
+    slice_range,
+    slices_of,
+)
 from passlens.dialects.onnx.analysis.operation import Inputs, Operation
 from passlens.dialects.onnx.tensors import WHOLE_BYTE_TYPES, unrepeated
 from passlens.dialects.onnx.types import DTYPE_NAMES, numpy_dtype
@@ -60,7 +68,7 @@ def _split(operation: Operation, inputs: Inputs, x: Array, given: Array | None =
 
 
 def _gather(operation: Operation, inputs: Inputs, x: Array, indices: Array) -> Any:
-    axis = operation.attrs["axis"] % x.ndim
+    axis = from_front(operation.attrs["axis"], x.ndim)
     return x[(slice(None),) * axis + (indices, ...)]
 
 
@@ -153,7 +161,7 @@ def _reduction(function: Callable[..., Any]) -> Kernel:
 
 
 def _softmax(operation: Operation, inputs: Inputs, x: Array) -> Any:
-    axis = operation.attrs["axis"] % x.ndim
+    axis = from_front(operation.attrs["axis"], x.ndim)
     axes = axis if operation.version >= 13 else tuple(range(axis, x.ndim))
     powers = np.exp(x - x.max(axes, keepdims=True))
     return powers / powers.sum(axes, keepdims=True)
@@ -291,8 +299,8 @@ def _by_reference(operation: Operation, arrays: Sequence[Array | None]) -> list[
     feeds = {f"i{index}": array for index, array in enumerate(arrays) if array is not None}
     if not all(array.size and np.isfinite(array).all() for array in feeds.values()):
         raise UndecidedError("an operand is empty or infinite, on which runtimes differ")
-    if operation.attrs.get("reduction") == "mean":
-        raise UndecidedError("runtimes differ on a scatter that takes the mean")
+    if operation.attrs.get("reduction") == "mean" or operation.attrs.get("sorted") == 0:
+        raise UndecidedError("with these attributes, runtimes differ on its result")
     if operation.op == "Pad" and min(operation.attrs.get("pads") or feeds["i1"]) < 0:
         raise UndecidedError("Passlens does not compute a Pad that crops")
     ports = [[helper.make_empty_tensor_value_info(name) for name in names] for names in (feeds, operation.output_names)]

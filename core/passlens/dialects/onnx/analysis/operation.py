@@ -19,6 +19,10 @@ OLDEST_OPSET = 7
 _RANDOM = frozenset(
     ["Bernoulli", "Multinomial", "RandomNormal", "RandomNormalLike", "RandomUniform", "RandomUniformLike"]
 )
+_FLAGS = frozenset(
+    """allowzero ceil_mode count_include_pad exclusive fmod keepdims largest noop_with_empty_axes periodic reverse
+    saturate select_last_index sorted training_mode transA transB upper""".split()  # noqa: SIM905
+)
 _ONNX_ERRORS = (checker.ValidationError, shape_inference.InferenceError, ValueError, RuntimeError, IndexError)
 
 Inputs = Sequence[Fact | None]
@@ -41,6 +45,7 @@ class Operation:
         self._ir_version = ir_version
         self._node = node
         self.has_open_attribute = any(isinstance(value, AttributeRef) for value in node.attrs.values())
+        self.has_odd_flag = any(node.attrs[flag] not in (0, 1) for flag in _FLAGS & node.attrs.keys())
         self.obstacle = self._obstacle()
         """Why no rule may touch such a node, if so."""
 
@@ -51,6 +56,8 @@ class Operation:
             return ""
         if self.schema is None or self.schema.domain not in ("", "ai.onnx.ml"):
             return "its operator is unknown, and may be random or have side effects"
+        if self.has_odd_flag:
+            return "a flag is neither 0 nor 1, and runtimes read it in different ways"
         if not self.schema.domain and not OLDEST_OPSET <= self.version <= defs.onnx_opset_version():
             return f"the rules hold for opsets {OLDEST_OPSET} to {defs.onnx_opset_version()} only"
         return ""

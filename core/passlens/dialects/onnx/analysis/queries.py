@@ -131,7 +131,7 @@ def _entries_to_spell(op: str, operands: list[Tensor | None], outputs: tuple[Fac
         return math.prod(np.broadcast_shapes(*held))
     if op in KEEPS_REPEATS or (op in ("Reshape", "Flatten") and math.prod(held[0]) == 1):
         return 0
-    if op == "Range" and outputs[0].count is None:
+    if op == "Range" and outputs[0].count is None and all(tensor.size == 1 for tensor in tensors):
         start, limit, delta = (tensor.array().item() for tensor in tensors)
         count = (limit - start) / delta if delta else 0
         return int(count) if math.isfinite(count) else 0

@@ -17,7 +17,7 @@ from passlens.dialects.onnx.analysis.operation import Inputs, Operation
 from passlens.dialects.onnx.analysis.sizes import Formula, Size
 
 BROADCASTING = """Add Sub Mul Div Mod Pow And Or Xor Equal Less LessOrEqual Greater GreaterOrEqual Where Min Max Sum
-    Mean BitShift BitwiseAnd BitwiseOr BitwiseXor"""
+    Mean PRelu BitShift BitwiseAnd BitwiseOr BitwiseXor"""
 
 ShapeRule = Callable[[Operation, Inputs, Fact], Shape | None]
 """Takes what ONNX inferred for the first output, and gives its shape."""
@@ -53,6 +53,12 @@ def _broadcast(operation: Operation, inputs: Inputs, inferred: Fact) -> Shape:
 def _matmul(operation: Operation, inputs: Inputs, inferred: Fact) -> Shape:
     left, right = map(_shape, inputs)
     return (*sizes.broadcast_shapes([left[:-2], right[:-2]]), *left[-2:-1], *(right[-1:] if len(right) > 1 else ()))
+
+
+@_shape_of("Transpose")
+def _transpose(operation: Operation, inputs: Inputs, inferred: Fact) -> Shape | None:
+    perm = operation.attrs.get("perm")
+    return (None,) * len(perm) if perm and inferred.shape is None else inferred.shape
 
 
 @_shape_of("Expand")
@@ -202,11 +208,19 @@ def _windowed(operation: Operation, inputs: Inputs, inferred: Fact) -> Shape:
     return tuple(shape)
 
 
+@_shape_of("ConvTranspose")
+def _transposed_conv(operation: Operation, inputs: Inputs, inferred: Fact) -> Shape | None:
+    """ONNX leaves out the axes on which `output_shape` is smaller than the input."""
+    return inferred.shape if inferred.rank == len(_shape(inputs[0])) else None
+
+
 @_shape_of("Resize")
 def _resize(operation: Operation, inputs: Inputs, inferred: Fact) -> Shape | None:
     source, attrs = _shape(inputs[0]), operation.attrs
     if len(inputs) > 3 and inputs[3] and inputs[3].count != 0:
         is_plain = "axes" not in attrs and attrs.get("keep_aspect_ratio_policy", "stretch") == "stretch"
+        if min(attrs.get("axes") or [0]) < 0:
+            return (None,) * len(source)
         return _entries(inputs[3]) if is_plain else inferred.shape
     scales = inputs[min(len(inputs), 3) - 1]
     if (

@@ -19,12 +19,13 @@ from passlens.ir import NO_GRAPH, Editor, Module, Node, Role, Type
 from passlens.passes import PassContext, PassError, Setting
 from passlens.wording import counted
 
-WITH_ALL_FUSED_OPERATORS = 23
+WIDELY_RUN = 20
+"""It has Gelu. From opset 22 on, ONNX Runtime lacks operators that it runs in older ones."""
 TARGET: Setting[int] = Setting(
     "convert-opset.target",
     Annotated[int, Meta(ge=0, le=defs.onnx_opset_version())],
     0,
-    f"The opset to convert to. 0 stands for at least {WITH_ALL_FUSED_OPERATORS}, which has every fused operator.",
+    f"The opset to convert to. 0 stands for at least {WIDELY_RUN}; RMSNormalization needs 23.",
 )
 
 
@@ -32,7 +33,7 @@ def convert_opset(context: PassContext) -> None:
     module = context.module
     facts, root = facts_of(module), module[module.root]
     current = root.attrs["opsets"].get("")
-    if current is None or current == (target := context.setting(TARGET) or max(current, WITH_ALL_FUSED_OPERATORS)):
+    if current is None or current == (target := context.setting(TARGET) or max(current, WIDELY_RUN)):
         return
     operators = [node for node in module.with_op(*module.operator_counts()) if "::" not in node.op]
     converted: dict[Any, Module | None] = {}
@@ -120,7 +121,7 @@ def _single_node_model(facts: Facts, node: Node, target: int) -> ModelProto:
             graph.input.append(_info(f"i{index}", fact.type))
     for name, fact in zip(operation.output_names, facts.about(node).outputs, strict=True):
         if name:
-            graph.output.append(_info(name, fact.type))
+            graph.output.append(_info(name, fact.other or Type(fact.dtype)))
     return model
 
 
