@@ -1,0 +1,44 @@
+"""The dialect of MindSpore's dataset pipelines."""
+
+from pathlib import Path
+from typing import Any
+
+from passlens.dialects.base import Dialect, NodeOption, Reading
+from passlens.dialects.dataset.hints import DatasetHints
+from passlens.dialects.dataset.model import DIALECT_NAME
+from passlens.dialects.dataset.options import node_options
+from passlens.dialects.dataset.passes import BUILD, OFFLOAD_MODEL, make_registry
+from passlens.dialects.dataset.reader import read_pipeline
+from passlens.dialects.dataset.writer import offload_list, tree_summary, write_pipeline
+from passlens.ir import Module, Node
+from passlens.passes import Registry, Settings, Trace
+
+
+class DatasetDialect(Dialect):
+    name = DIALECT_NAME
+    title = "a MindSpore dataset pipeline"
+    save_suffixes = (".json",)
+    hints = DatasetHints()
+
+    def read(self, path: Path) -> Reading:
+        return Reading(read_pipeline(path))
+
+    def write(self, module: Module, path: Path) -> None:
+        write_pipeline(module, path)
+
+    def registry(self, module: Module) -> Registry:
+        return make_registry(module)
+
+    def node_options(self, module: Module, node: Node, settings: Settings) -> list[NodeOption]:
+        return node_options(module, node, settings)
+
+    def report(self, trace: Trace) -> dict[str, Any]:
+        """MindSpore has a tree once the passes are through, and an offload list once that tree is built."""
+        failed = trace.error.pass_name if trace.error else None
+        return {
+            "tree": tree_summary(trace.result) if failed in (None, BUILD, OFFLOAD_MODEL) else None,
+            "offload": offload_list(trace.result) if failed in (None, OFFLOAD_MODEL) else None,
+        }
+
+
+DIALECT = DatasetDialect()

@@ -1,0 +1,107 @@
+"""Walking and editing a module as the tree that it is."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from msgspec.structs import replace
+
+from passlens.dialects.dataset import kinds
+from passlens.dialects.dataset.model import OUTPUT, Extra, extra_of
+from passlens.ir import Editor, Module, Node
+
+
+def children(module: Module, node: Node) -> list[Node]:
+    return [module[value.node] for value in node.inputs if value is not None]
+
+
+def parent(module: Module, node: Node) -> Node:
+    """For the last node, the output."""
+    return next(user for user in module.users(node.id) if all(link.node != node.id for link in user.links))
+
+
+def device_maps(module: Module) -> list[Node]:
+    """The offloaded maps, the one that is applied last first."""
+    maps = []
+    [node] = children(module, module[OUTPUT])
+    while extra_of(node).on_device:
+        maps.append(node)
+        [node] = children(module, node)
+    return maps
+
+
+def host_root(module: Module) -> Node:
+    return children(module, [module[OUTPUT], *device_maps(module)][-1])[0]
+
+
+def ancestors(module: Module, node: Node) -> Iterator[Node]:
+    """Those on the host, nearest first."""
+    while (node := parent(module, node)).id != OUTPUT and not extra_of(node).on_device:
+        yield node
+
+
+def visits(module: Module, root: Node | None = None) -> Iterator[tuple[Node, bool]]:
+    """Each node of the host's tree twice, depth first: with True on entering it, and with False on leaving it."""
+    pending = [(root or host_root(module), True)]
+    while pending:
+        node, entering = pending.pop()
+        yield node, entering
+        if entering:
+            pending.append((node, False))
+            pending += [(child, True) for child in reversed(children(module, node))]
+
+
+def walk(module: Module, *ops: str, root: Node | None = None) -> list[Node]:
+    """The host's nodes, or those of the given kinds: a node, then its children from left to right."""
+    return [node for node, entering in visits(module, root) if entering and (not ops or node.op in ops)]
+
+
+def last_step(module: Module) -> Node:
+    """The node whose rows leave the pipeline: the one below Top and Transfer."""
+    node = host_root(module)
+    while node.op in (kinds.TOP, kinds.TRANSFER) and node.inputs:
+        node = children(module, node)[0]
+    return node
+
+
+def set_keys(editor: Editor, node: Node, **keys: Any) -> Node:
+    return editor.update(node, attrs={**editor.module[node.id].attrs, **keys})
+
+
+def drop_keys(editor: Editor, node: Node, *keys: str) -> Node:
+    attrs = editor.module[node.id].attrs
+    return editor.update(node, attrs={key: value for key, value in attrs.items() if key not in keys})
+
+
+def annotate(editor: Editor, node: Node, **fields: Any) -> Node:
+    return editor.update(node, extra=replace(extra_of(editor.module[node.id]), **fields))
+
+
+def add_node(editor: Editor, op: str, attrs: Mapping[str, Any], beside: Node, name: str = "") -> Node:
+    """A node that is not yet in the tree."""
+    others = editor.module.operator_counts().get(op, 0)
+    return editor.add(
+        op, beside=beside, attrs=attrs, name=name or (f"{op} {others + 1}" if others else op), extra=Extra()
+    )
+
+
+def put_above(editor: Editor, node: Node, child: Node) -> Node:
+    editor.redirect(child.value(), node.value())
+    return editor.update(node, inputs=(child.value(),))
+
+
+def insert_above(editor: Editor, child: Node, op: str, attrs: Mapping[str, Any], name: str = "") -> Node:
+    return put_above(editor, add_node(editor, op, attrs, child, name), child)
+
+
+def take_out(editor: Editor, node: Node) -> None:
+    """Lets the node's one child take its place."""
+    [child] = children(editor.module, editor.module[node.id])
+    editor.redirect(node.value(), child.value())
+    editor.update(node, inputs=())
+
+
+def remove(editor: Editor, node: Node) -> None:
+    take_out(editor, node)
+    for user in editor.module.users(node.id):
+        editor.update(user, links=tuple(link for link in user.links if link.node != node.id))
+    editor.remove(node)
