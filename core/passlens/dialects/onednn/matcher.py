@@ -1,0 +1,274 @@
+"""oneDNN's greedy walk of a pattern over a graph, and what stood in its way.
+
+The walk starts at the anchor, matches each op's side inputs backwards, and goes on through its readers. It never
+backtracks, so it can miss a match that exists: that is the library's behaviour, and the point of modelling it.
+"""
+
+from __future__ import annotations
+
+import enum
+import sys
+from collections.abc import Callable, Collection, Iterator
+from typing import NamedTuple
+
+from passlens.dialects.onednn.conditions import Selector
+from passlens.dialects.onednn.kinds import SWAPPABLE
+from passlens.dialects.onednn.language import CHAIN_LIMIT, Loop, Part, Variant
+from passlens.dialects.onednn.topology import Topology, Use
+from passlens.ir import Group, Module, Node
+from passlens.passes import Condition
+
+MOST_OBSTACLES_TRIED = 3
+FRAMES_PER_OP = 5
+
+
+class Hindrance(enum.Enum):
+    """From the most telling to the least."""
+
+    CYCLE = enum.auto()
+    LIMIT = enum.auto()
+    OPERAND = enum.auto()
+    CLAIMED = enum.auto()
+    OTHER_READER = enum.auto()
+    OTHER_TENSOR = enum.auto()
+    TEST = enum.auto()
+
+
+class Obstacle(NamedTuple):
+    """What kept out an op whose kind was right."""
+
+    hindrance: Hindrance
+    op: int
+    other: int | None = None
+    """The op on the cycle, or the one that reads the expected tensor."""
+    ports: tuple[int, int] | None = None
+    """The operand at which the op was entered, and the one that the pattern wants."""
+    test: Condition | None = None
+
+
+class NearMiss(NamedTuple):
+    obstacle: Obstacle
+    ops: tuple[int, ...]
+    """The match that the walk finds when it overlooks the obstacle."""
+
+
+class Matcher:
+    def __init__(self, module: Module, claim_of: Callable[[int], Group | None], *, thorough: bool = False) -> None:
+        """With `thorough`, a test that only tells one pattern from another is an obstacle too."""
+        self.module = module
+        self.topology = Topology.of(module)
+        self.claim_of = claim_of
+        self.obstacles: list[Obstacle] = []
+        """Those that the latest `match` met."""
+        self._ops, self._uses = self.topology.ops, self.topology.uses
+        self._thorough = thorough
+        self._bound: dict[int, Part] = {}
+        self._overlooked: Collection[Obstacle] = ()
+        self._overlooks_claims = False
+        self._most_ops = 0
+
+    def could_match(self, variant: Variant) -> bool:
+        """Whether the graph has the kinds that the pattern needs. If so, makes room for the walk's recursion."""
+        present = self.topology.by_kind.keys()
+        if not all(kinds is None or not present.isdisjoint(kinds) for kinds in set(variant.needs)):
+            return False
+        sys.setrecursionlimit(max(sys.getrecursionlimit(), 500 + FRAMES_PER_OP * 2 * variant.most_ops))
+        return True
+
+    def match(self, variant: Variant, anchor: int, overlooked: Collection[Obstacle] = ()) -> tuple[int, ...]:
+        """The ops that the pattern takes from this anchor; none if it does not match."""
+        bound = self._bound = {}
+        self.obstacles = []
+        self._overlooked = overlooked
+        self._overlooks_claims = bool(overlooked) and any(each.hindrance is Hindrance.CLAIMED for each in overlooked)
+        # Shared side inputs can lead the walk from one site to the next without end, and never to a match.
+        self._most_ops = 2 * variant.most_ops
+        if not self._visit(anchor, variant.anchor, 0, None):
+            return ()
+        return tuple([op for op, part in bound.items() if part.kinds is not None])
+
+    def near_misses(self, variant: Variant, anchor: int, matched: Collection[int]) -> Iterator[NearMiss]:
+        """Each obstacle of the latest `match` that alone kept it from taking more than it did."""
+        met = list(dict.fromkeys(self.obstacles))
+        for obstacle in met[:MOST_OBSTACLES_TRIED]:
+            ops = self.match(variant, anchor, (obstacle,))
+            if obstacle.op in ops and any(op not in matched for op in ops):
+                yield NearMiss(obstacle, ops)
+            elif obstacle.hindrance is Hindrance.OTHER_READER:
+                # A cycle starts at another reader, so that is met first; but the cycle is the deeper reason.
+                for cycle in [each for each in self.obstacles if each.hindrance is Hindrance.CYCLE][:1]:
+                    if cycle.op in (ops := self.match(variant, anchor, (obstacle, cycle))):
+                        yield NearMiss(cycle, ops)
+
+    def _stops(self, obstacle: Obstacle) -> bool:
+        if obstacle in self._overlooked:
+            return False
+        self.obstacles.append(obstacle)
+        return True
+
+    def _undo(self, size: int) -> None:
+        bound = self._bound
+        while len(bound) > size:
+            bound.popitem()
+
+    def _visit(self, op: int, part: Part, port: int, wanted: int | None) -> bool:
+        """Binds the op, and then all that hangs on it.
+
+        Going forwards, the op is entered at operand `port` and the part at `wanted`. Going backwards, `wanted` is
+        None and `port` is the op's output.
+        """
+        bound = self._bound
+        if (loop := part.loop) is not None:
+            if bound.get(op) in loop.members:
+                return True
+            size = len(bound)
+            if self._go_back(op, part, loop, port) if wanted is None else self._go_round((op, port), part, loop):
+                return True
+            self._undo(size)
+            return False
+        if op in bound:
+            return bound[op] is part
+        node = self._ops[op]
+        if (part.kinds is not None and node.op not in part.kinds) or not self._admits(node, part, port, wanted):
+            return False
+        bound[op] = part
+        if (
+            (not part.sources or self._sources_fit(node, part, port, wanted))
+            and not self._closes_cycle(op)
+            and (not part.readers or self._readers_fit(op, part))
+        ):
+            return True
+        del bound[op]
+        return False
+
+    def _admits(self, node: Node, part: Part, port: int, wanted: int | None) -> bool:
+        if len(self._bound) > self._most_ops or (wanted is None and port):
+            return False
+        if not self._overlooks_claims and self.claim_of(node.id):
+            self.obstacles.append(Obstacle(Hindrance.CLAIMED, node.id))
+            return False
+        if wanted is not None and port != wanted:
+            pair = SWAPPABLE.get(node.op, ())
+            is_swap = port in pair and wanted in pair
+            if not is_swap and self._stops(Obstacle(Hindrance.OPERAND, node.id, ports=(port, wanted))):
+                return False
+        for test in part.tests:
+            if not test.holds(self.module, node) and (
+                (isinstance(test, Selector) and not self._thorough)
+                or self._stops(Obstacle(Hindrance.TEST, node.id, test=test))
+            ):
+                return False
+        return not part.shares or self._shares_tensors(node, part)
+
+    def _shares_tensors(self, node: Node, part: Part) -> bool:
+        return not any(
+            name == other_name
+            and node.input(index) != self._ops[other].input(other_index)
+            and self._stops(Obstacle(Hindrance.OTHER_TENSOR, node.id, other))
+            for index, name in part.shares
+            for other, other_part in self._bound.items()
+            for other_index, other_name in other_part.shares
+        )
+
+    def _sources_fit(self, node: Node, part: Part, port: int, wanted: int | None) -> bool:
+        size, pair = len(self._bound), SWAPPABLE.get(node.op, ())
+        taken = [] if wanted is None else [port]
+        for index, source in part.sources[: len(node.inputs)] if part.is_variadic else part.sources:
+            if index == wanted:
+                continue
+            for candidate in pair if index in pair else (index,):
+                if candidate not in taken and self._source_fits(node, candidate, source):
+                    taken.append(candidate)
+                    break
+            else:
+                self._undo(size)
+                return False
+        return True
+
+    def _source_fits(self, node: Node, index: int, source: Part) -> bool:
+        value = node.input(index)
+        if value is None or value.node not in self._ops:
+            return source.is_optional and not source.sources
+        return self._visit(value.node, source, value.index, None)
+
+    def _closes_cycle(self, op: int) -> bool:
+        """Whether an operand comes from outside the match and depends on an op inside it."""
+        bound, producers, depth = self._bound, self.topology.producers, self.topology.depth
+        if len(bound) == 1 or not (outside := [producer for producer in producers[op] if producer not in bound]):
+            return False
+        deepest = max(map(depth.__getitem__, bound))
+        seen: set[int] = set()
+        for start in outside:
+            pending = [start]
+            while pending:
+                if (other := pending.pop()) in bound:
+                    return self._stops(Obstacle(Hindrance.CYCLE, op, start))
+                if other not in seen and depth[other] < deepest:
+                    seen.add(other)
+                    pending += producers[other]
+        return False
+
+    def _readers_fit(self, op: int, part: Part) -> bool:
+        """Every use of the op's result must be inside the match, or else the match must be able to end here."""
+        bound, uses, size = self._bound, self._uses[op], len(self._bound)
+        is_lenient = bool(self._overlooked) and Obstacle(Hindrance.OTHER_READER, op) in self._overlooked
+        served: set[int] = set()
+        for user, port in uses:
+            for place, (reader, wanted) in enumerate(part.readers):
+                if place in served:
+                    if reader.loop is not None and user in bound:
+                        break
+                    if reader.loop is None or len(reader.loop.entries) == 1:
+                        continue
+                if self._visit(user, reader, port, wanted) and (not is_lenient or user in bound):
+                    served.add(place)
+                    break
+            else:
+                if user in bound and bound[user].rereads:
+                    continue
+                if len(uses) == 1 or self._stops(Obstacle(Hindrance.OTHER_READER, op)):
+                    break
+        else:
+            if len(served) == len(part.readers):
+                return True
+        self._undo(size)
+        return part.may_end_here
+
+    def _go_round(self, first: Use, part: Part, loop: Loop) -> bool:
+        rounds, last, offers = 0, None, [first]
+        while offers and (end := self._one_round(loop, offers)) is not None:
+            rounds, last, offers = rounds + 1, end, self._uses[end]
+            if rounds == loop.most:
+                is_cut_short = loop.most == CHAIN_LIMIT and len(offers) == 1
+                if not is_cut_short or self._stops(Obstacle(Hindrance.LIMIT, offers[0][0])):
+                    break
+            elif rounds > 2 * loop.most or (len(offers) > 1 and self._stops(Obstacle(Hindrance.OTHER_READER, end))):
+                break
+        if rounds < loop.least:
+            return False
+        if not part.readers:
+            return True
+        if last is not None:
+            return self._readers_fit(last, part)
+        reader, wanted = part.readers[0]
+        return self._visit(first[0], reader, first[1], wanted)
+
+    def _one_round(self, loop: Loop, offers: list[Use]) -> int | None:
+        """The last op of one more round, if it fits."""
+        bound, size = self._bound, len(self._bound)
+        entry, wanted = loop.entries[0]
+        for op, port in offers:
+            if self._visit(op, entry, port, wanted) and len(bound) > size:
+                return next(other for other in reversed(bound) if bound[other] is loop.exit)
+            self._undo(size)
+        return None
+
+    def _go_back(self, op: int, part: Part, loop: Loop, output: int) -> bool:
+        """An optional side input. No pattern repeats one."""
+        size = len(self._bound)
+        if self._visit(op, loop.exit, output, None) and (
+            len(self._uses[op]) <= 1 or not self._stops(Obstacle(Hindrance.OTHER_READER, op))
+        ):
+            return all(self._source_fits(self._ops[op], 0, source) for _, source in part.sources)
+        self._undo(size)
+        return loop.least == 0 and all(self._visit(op, source, output, None) for _, source in part.sources)

@@ -1,0 +1,156 @@
+"""oneDNN's passes in the common registry. None rewrites the graph: each claim is a step that forms a group."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from functools import cache, partial
+from typing import Any
+
+from passlens.dialects.onednn import gate
+from passlens.dialects.onednn.catalog import FUSIONS, SINGLE_OP_PRIORITY, Fusion
+from passlens.dialects.onednn.conditions import WEIGHTS_FROM_AN_OP
+from passlens.dialects.onednn.declines import near_miss_remark
+from passlens.dialects.onednn.matcher import Matcher
+from passlens.dialects.onednn.model import (
+    BYPASS_POLICY,
+    CPU,
+    DIALECT_NAME,
+    FALLBACK,
+    GATE,
+    LIBRARY_HASH,
+    POLICY,
+)
+from passlens.dialects.onednn.partitions import chain_text, differences_from_file, mutual_dependences
+from passlens.dialects.onednn.topology import Topology
+from passlens.ir import Group, Module, Outcome, Remark
+from passlens.passes import Config, Pass, PassContext, Plan, Registry, Settings
+
+HIGHEST_PRIORITY = {"fusion": 100, "debug": SINGLE_OP_PRIORITY}
+LARGE_PATTERN_PRIORITY = 20
+
+
+def _is_finished(module: Module) -> bool:
+    return len(module.group_of) >= module.operator_count
+
+
+def _claim(context: PassContext, ops: Sequence[int], why: str, supported: bool = True, **details: Any) -> None:
+    """`ops` begins with the anchor."""
+    module, name = context.module, context.name
+    members = tuple(sorted(ops, key=context.shared(_topology).position.__getitem__))
+    details = {"pass": name, "supported": supported, **details}
+    group = Group(name if supported else "unsupported", members, why, supported, details)
+    with context.step(name, why, map(module.__getitem__, ops)) as editor:
+        editor.group(group)
+    for remark in differences_from_file(module, group):
+        context.remark(remark)
+    for remark in mutual_dependences(module) if _is_finished(module) else ():
+        context.remark(remark)
+
+
+def _topology(context: PassContext) -> Topology:
+    return Topology.of(context.module)
+
+
+def _run_fusion(fusion: Fusion, context: PassContext) -> None:
+    module = context.module
+    matcher = Matcher(module, module.group_of.get)
+    for variant in fusion.variants:
+        if len(variant.needs) > module.operator_count - len(module.group_of) or not matcher.could_match(variant):
+            continue
+        for anchor in matcher.topology.visited(variant.anchor.kinds):
+            if anchor in module.group_of:
+                continue
+            ops = matcher.match(variant, anchor)
+            if matcher.obstacles:
+                _warn_of_crash(context, matcher)
+                if miss := next(matcher.near_misses(variant, anchor, ops), None):
+                    context.declines[anchor, fusion.name] = near_miss_remark(matcher, miss, fusion.name, module[anchor])
+            if ops:
+                ordered = tuple(sorted(ops, key=matcher.topology.position.__getitem__))
+                chain = chain_text(module, ordered)
+                why = f"Fuses {chain}." if len(ops) > 1 else f"Takes {chain} on its own."
+                _claim(context, ops, why, kind=fusion.kind)
+        context.check_cancelled()
+
+
+def _warn_of_crash(context: PassContext, matcher: Matcher) -> None:
+    for obstacle in matcher.obstacles:
+        if obstacle.test is WEIGHTS_FROM_AN_OP:
+            message = (
+                "oneDNN 3.12.1 crashes here: the data comes from a Dequantize, and the weights are a graph input. "
+                "Passlens goes on as if this pattern did not match."
+            )
+            context.remark(Remark(obstacle.op, "library-crash", Outcome.WARNING, message))
+
+
+def _run_gate(context: PassContext) -> None:
+    module, cpu = context.module, context.setting(CPU)
+    for node in context.shared(_topology).ops.values() if cpu != CPU.default else ():
+        if not (dtype := gate.lacking_type(module, node, cpu)):
+            continue
+        if node.id in module.group_of:
+            message = f"oneDNN would claim it a second time, for its {dtype}: {GATE} must keep the highest priority."
+            context.remark(Remark(node.id, "claimed-twice", Outcome.WARNING, message))
+        else:
+            supported = node.op in gate.CONVERSIONS
+            fate = "stays on its own" if supported else "is unsupported"
+            why = f"An {cpu} CPU lacks {dtype}, so this {node.op} {fate}."
+            _claim(context, [node.id], why, supported, **{"lacking type": dtype})
+
+
+def _run_fallback(context: PassContext) -> None:
+    module = context.module
+    for op in context.shared(_topology).visited():
+        if op not in module.group_of:
+            _claim(context, [op], f"No pass took this {module[op].op}, so it is unsupported.", supported=False)
+
+
+def _pass(name: str, summary: str, run: Callable[[PassContext], None], section: str, **fields: Any) -> Pass:
+    return Pass(name, summary, run, section=(section,) if section else (), **fields)
+
+
+def _section(priority: float) -> str:
+    if priority > LARGE_PATTERN_PRIORITY:
+        return "Large patterns"
+    return "Fusions" if priority > SINGLE_OP_PRIORITY else "Single ops"
+
+
+@cache
+def _passes() -> Iterable[Pass]:
+    fusions = (
+        _pass(
+            fusion.name,
+            fusion.summary,
+            partial(_run_fusion, fusion),
+            _section(fusion.priority),
+            priority=fusion.priority,
+            enabled=fusion.enabled,
+        )
+        for fusion in FUSIONS
+    )
+    return (
+        _pass(GATE, "Isolates each op that uses a data type which the CPU lacks.", _run_gate, "", priority=50),
+        *fusions,
+        _pass(
+            FALLBACK,
+            "Makes each op that is left an unsupported partition. No config affects it.",
+            _run_fallback,
+            "",
+            priority=0,
+            automatic=lambda settings: True,
+        ),
+    )
+
+
+def _accepts(definition: Pass, priority: float, settings: Settings) -> bool:
+    return settings[BYPASS_POLICY] or priority <= HIGHEST_PRIORITY[settings[POLICY]]
+
+
+class OnednnRegistry(Registry):
+    def __init__(self) -> None:
+        settings = (POLICY, CPU, BYPASS_POLICY, LIBRARY_HASH)
+        super().__init__(DIALECT_NAME, _passes(), settings=settings, accepts=_accepts, is_finished=_is_finished)
+
+    def plan(self, config: Config | None = None) -> Plan:
+        """The fallback is another backend's, so it is last whatever the priorities are."""
+        plan = super().plan(config)
+        return replace(plan, slots=tuple(sorted(plan.slots, key=lambda slot: slot.name == FALLBACK)))
