@@ -192,6 +192,15 @@ def test_text_formats(make, suffix, tmp_path):
         np.testing.assert_array_equal(found, wanted)
 
 
+@pytest.mark.parametrize("make", [sparse, custom, spelled_constants])
+def test_what_the_text_syntax_cannot_hold_is_not_lost(make, tmp_path):
+    with pytest.raises(InputError, match="cannot hold"):
+        save(opened(make()).module, tmp_path / "model.onnxtxt")
+    assert not list(tmp_path.iterdir())
+    save(opened(make()).module, tmp_path / "model.txtpb")
+    assert written(Document(tmp_path / "model.txtpb").module) == make()
+
+
 def save_external(folder, name="model.onnx", location="weights.bin"):
     folder.mkdir(parents=True, exist_ok=True)
     onnx.save(plain(), folder / name, save_as_external_data=True, location=location, size_threshold=0)

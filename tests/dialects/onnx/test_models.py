@@ -7,6 +7,7 @@ import onnx
 import pytest
 
 from passlens import Document, save
+from passlens.dialects.onnx.passes import PASSES
 from tests.dialects.onnx.helpers import (
     EXHAUSTIVE,
     assert_same_results,
@@ -17,7 +18,7 @@ from tests.dialects.onnx.helpers import (
     rewrite,
     session_of,
 )
-from tests.support import benchmark_model, corpus_files
+from tests.support import REPOSITORY, benchmark_model, corpus_files
 
 LIGHT = sorted((Path(onnx.__file__).parent / "backend/test/data/light").glob("*.onnx"))
 
@@ -79,3 +80,9 @@ def test_exported_models_keep_their_results(name, options, most_nodes, feeds, tm
     before, after = session_of(document.path), session_of(tmp_path / "out.onnx")
     for each in feeds:
         assert_same_results(after.run(None, each), before.run(None, each))
+
+
+def test_the_manual_lists_every_pass_and_rule():
+    manual = (REPOSITORY / "docs/onnx.md").read_text(encoding="utf-8")
+    names = [each.name for definition in PASSES for each in (definition, *definition.rules)]
+    assert [name for name in names if f"`{name}`" not in manual] == []

@@ -16,6 +16,7 @@ from passlens.files import read_text, reading
 ONNX_TEXT = (".onnxtxt", ".onnxtext")
 PROTOBUF_TEXT = (".txtpb", ".textproto", ".pbtxt", ".prototxt")
 BINARY = (".onnx", ".pb")
+ONNX_TEXT_ERRORS = (onnx.parser.ParseError, RuntimeError, ValueError, IndexError)
 
 
 def load_source(path: Path) -> Source:
@@ -65,10 +66,6 @@ def _parse_text(path: Path, suffix: str) -> onnx.ModelProto:
         if suffix in PROTOBUF_TEXT:
             return text_format.Parse(text, onnx.ModelProto())
         return onnx.parser.parse_model(text)
-    except (text_format.ParseError, onnx.parser.ParseError, RuntimeError, ValueError, IndexError) as error:
+    except (text_format.ParseError, *ONNX_TEXT_ERRORS) as error:
         said = error.args[0].decode(errors="replace") if isinstance(error.args[0], bytes) else str(error)
         raise InputError(f"{path} is not valid ONNX text: {' '.join(said.split())[:400]}") from error
-
-
-def to_text(model: onnx.ModelProto, suffix: str) -> str:
-    return text_format.MessageToString(model) if suffix in PROTOBUF_TEXT else onnx.printer.to_text(model)

@@ -1,14 +1,16 @@
 """Writes a module as an ONNX file, with a data file beside it where one is needed."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
 
+from google.protobuf import text_format
 from google.protobuf.message import Message
-from onnx import ModelProto, TensorProto, TypeProto
+from onnx import ModelProto, TensorProto, TypeProto, numpy_helper, parser, printer
 
 from passlens.dialects.onnx.builder import build_skeleton
-from passlens.dialects.onnx.formats import BINARY, ONNX_TEXT, PROTOBUF_TEXT, to_text
+from passlens.dialects.onnx.formats import BINARY, ONNX_TEXT, ONNX_TEXT_ERRORS, PROTOBUF_TEXT
 from passlens.dialects.onnx.model import Source
 from passlens.dialects.onnx.payloads import Chunk, Payloads, join
 from passlens.errors import InputError
@@ -35,16 +37,33 @@ def write_model(module: Module, path: Path) -> None:
             moving = payloads if too_large else {key: payloads[key] for key in payloads.keys() - source.payloads.keys()}
             with writing(data_path) as data_file:
                 _move_data(model, source, moving, data_file, data_path.name)
-                _write(file, join(model.SerializeToString(), payloads), suffix)
+                _write(file, join(model.SerializeToString(), payloads), suffix, path)
         else:
-            _write(file, chunks, suffix)
+            _write(file, chunks, suffix, path)
 
 
-def _write(file: BinaryIO, chunks: list[Chunk], suffix: str) -> None:
+def _write(file: BinaryIO, chunks: list[Chunk], suffix: str, path: Path) -> None:
     if suffix in ONNX_TEXT + PROTOBUF_TEXT:
-        chunks = [to_text(ModelProto.FromString(b"".join(chunks)), suffix).encode()]
+        model = ModelProto.FromString(b"".join(chunks))
+        chunks = [(_onnx_text(model, path) if suffix in ONNX_TEXT else text_format.MessageToString(model)).encode()]
     file.writelines(chunks)
     file.flush()
+
+
+def _onnx_text(model: ModelProto, path: Path) -> str:
+    """ONNX's printer drops or garbles what its syntax cannot spell, so the text is read back first."""
+    with suppress(*ONNX_TEXT_ERRORS):
+        text = printer.to_text(model)
+        if _contents(parser.parse_model(text)) == _contents(model):
+            return text
+    raise InputError(f"Cannot write {path}: ONNX's text syntax cannot hold this model's data. Use .onnx or .txtpb.")
+
+
+def _contents(model: ModelProto) -> list[object]:
+    return [
+        None if tensor.data_location else numpy_helper.from_array(numpy_helper.to_array(tensor))
+        for tensor in _tensors(model)
+    ]
 
 
 def _move_data(model: ModelProto, source: Source, moving: Payloads, file: BinaryIO, location: str) -> None:
