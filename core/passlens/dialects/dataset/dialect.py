@@ -4,13 +4,15 @@ from pathlib import Path
 from typing import Any
 
 from passlens.dialects.base import Dialect, NodeOption, Reading
+from passlens.dialects.dataset import kinds
 from passlens.dialects.dataset.hints import DatasetHints
-from passlens.dialects.dataset.model import DIALECT_NAME
+from passlens.dialects.dataset.model import DIALECT_NAME, file_of
 from passlens.dialects.dataset.options import node_options
 from passlens.dialects.dataset.passes import BUILD, OFFLOAD_MODEL, make_registry
 from passlens.dialects.dataset.reader import read_pipeline
+from passlens.dialects.dataset.settings import RELEASE
 from passlens.dialects.dataset.writer import offload_list, tree_summary, write_pipeline
-from passlens.ir import Module, Node
+from passlens.ir import Module, Node, Outcome, Remark
 from passlens.passes import Registry, Settings, Trace
 
 
@@ -21,7 +23,15 @@ class DatasetDialect(Dialect):
     hints = DatasetHints()
 
     def read(self, path: Path) -> Reading:
-        return Reading(read_pipeline(path))
+        module = read_pipeline(path)
+        if file_of(module).settings[RELEASE.key].default == RELEASE.default:
+            return Reading(module)
+        message = (
+            "The file has an older MindSpore's spelling, so by default it is compiled as 2.0 does it, with no "
+            f"parsing map for this source. Set release to {RELEASE.default} for today's passes."
+        )
+        sources = module.with_op(kinds.TF_RECORD)
+        return Reading(module, tuple(Remark(node.id, RELEASE.key, Outcome.NOTE, message) for node in sources))
 
     def write(self, module: Module, path: Path) -> None:
         write_pipeline(module, path)

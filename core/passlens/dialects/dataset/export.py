@@ -3,6 +3,8 @@
 import importlib
 import json
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +22,8 @@ def export_pipeline(
     Call it where the iterator would be made, so that MindSpore's settings are those of the run.
     """
     api = importlib.import_module("mindspore.dataset")
-    document: dict[str, Any] = api.serialize(dataset)
+    with _operations_kept_intact(dataset):
+        document: dict[str, Any] = api.serialize(dataset)
     pending = [(dataset, document)]
     while pending:
         live, data = pending.pop()
@@ -35,6 +38,25 @@ def export_pipeline(
     if path is not None:
         write_text(Path(path), json.dumps(document, indent=2) + "\n")
     return document
+
+
+@contextmanager
+def _operations_kept_intact(dataset: Any) -> Iterator[None]:
+    """`serialize` overwrites fields of Python transforms with their JSON, which breaks them for training."""
+    saved = []
+    pending = [dataset]
+    while pending:
+        each = pending.pop()
+        fields = getattr(each, "__dict__", {})
+        if "transforms" in fields or "output_type" in fields:
+            saved.append((fields, dict(fields)))
+        for key in ("children", "operations", "transforms"):
+            pending += fields[key] if isinstance(fields.get(key), list) else ()
+    try:
+        yield
+    finally:
+        for fields, before in saved:
+            fields.update(before)
 
 
 def _facts(api: Any, live: Any) -> dict[str, Any]:

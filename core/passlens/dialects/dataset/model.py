@@ -72,8 +72,7 @@ def source_kind(node: Node) -> Source | None:
 
 
 def is_mappable(node: Node) -> bool:
-    kind = source_kind(node)
-    return kind is Source.MAPPABLE or (kind is Source.GENERATOR and node.attrs.get("random_access") is not False)
+    return source_kind(node) in (Source.MAPPABLE, Source.GENERATOR)
 
 
 def is_cached(node: Node) -> bool:

@@ -20,7 +20,7 @@ class Quirk:
 
 
 SHARED_SAMPLER = Quirk("Q1-shared-sampler", "A cache gets the sampler of another source")
-SEVERAL_SOURCES = Quirk("Q2-several-sources", "One cache over several sources is accepted")
+SEVERAL_SOURCES = Quirk("Q2-several-sources", "The cache transform does not count non-mappable sources")
 REPLACEMENT = Quirk("Q3-replacement", "A shuffled cache draws rows with replacement")
 LOST_CACHE = Quirk("Q4-lost-cache", "Offloaded operations lose their cache")
 STALE_MAPPABLE = Quirk("Q5-stale-mappable", "A cache is refused because of a source in another branch")

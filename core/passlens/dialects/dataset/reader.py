@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from passlens.dialects.dataset import kinds, model, settings
+from passlens.dialects.dataset import kinds, model, samplers, settings
 from passlens.dialects.dataset.export import RUN_SETTINGS
 from passlens.dialects.dataset.keys import shape_of
 from passlens.dialects.dataset.model import DIALECT_NAME, GRAPH, OUTPUT, Extra, File, extra_of, number
@@ -152,6 +152,11 @@ def _implied_settings(nodes: list[Node]) -> dict[str, Any]:
 def _is_old_spelling(node: Node) -> bool:
     if "op_module" in node.attrs or "project_columns" in node.attrs or extra_of(node).op_type not in ("", node.op):
         return True
+    if "children_flag_and_nums" in node.attrs and "children_sizes" not in node.attrs:
+        return True
+    for sampler in samplers.chain(samplers.sampler_of(node)):
+        if ("reshuffle_each_epoch" in sampler or "even_dist" in sampler) and "shuffle_mode" not in sampler:
+            return True
     return node.op == kinds.MAP and any(
         name_of(operation) in _GAINED_A_DEVICE_TARGET
         and params_of(operation)

@@ -4,8 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from passlens.dialects.dataset import kinds
-from passlens.dialects.dataset.kinds import Source
-from passlens.dialects.dataset.model import is_shuffled, number, source_kind
+from passlens.dialects.dataset.model import is_mappable, is_shuffled, number
 from passlens.ir import Node
 
 Sampler = Mapping[str, Any]
@@ -15,12 +14,24 @@ RANDOM = "RandomSampler"
 SEQUENTIAL = "SequentialSampler"
 SKIP_FIRST_EPOCH = "SkipFirstEpochSampler"
 _GLOBAL_SHUFFLE = 2
+_MADE_BY_PASSES = (SKIP_FIRST_EPOCH, kinds.CACHE_LOOKUP)
+_UNRECORDED = {kinds.MIND_DATA: "MindRecordSampler", kinds.GENERATOR: RANDOM, kinds.RANDOM: SEQUENTIAL}
+"""The default samplers of the sources about which a file says nothing."""
 
 
 def sampler_of(node: Node) -> Sampler | None:
     """The sampler that the node uses, if the file records it. MindSpore 1.0 also wrote an unused one on streams."""
-    uses_one = node.op in kinds.CACHE_NODES or source_kind(node) in (Source.MAPPABLE, Source.GENERATOR)
+    uses_one = node.op in kinds.CACHE_NODES or is_mappable(node)
     return node.attrs.get("sampler") if uses_one else None
+
+
+def reported(node: Node, source: Node) -> Sampler | None:
+    """The sampler as a running pipeline names it. For a lookup, `source` is the source that it serves."""
+    sampler = sampler_of(node)
+    if sampler is None or (source.op == kinds.MIND_DATA and name_of(sampler) not in _MADE_BY_PASSES):
+        name = SEQUENTIAL if source.attrs.get("random_access") is False else _UNRECORDED.get(source.op)
+        return {"sampler_name": name, "num_samples": 0, "assumed": True} if name else None
+    return {**sampler, "sampler_name": name_of(sampler), "num_samples": sampler.get("num_samples") or 0}
 
 
 def name_of(sampler: Sampler) -> str:

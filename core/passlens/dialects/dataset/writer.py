@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -49,7 +50,7 @@ def offload_list(module: Module) -> list[Json]:
 
 
 def tree_summary(module: Module) -> Json:
-    return _nested(module, _summary)
+    return _nested(module, partial(_summary, module))
 
 
 def _nested(module: Module, describe: Callable[[Node, list[Json]], Json]) -> Json:
@@ -69,7 +70,7 @@ def _as_written(node: Node, children: list[Json]) -> Json:
     return {key: data[key] for key in extra.keys if key in data} | data
 
 
-def _summary(node: Node, children: list[Json]) -> Json:
+def _summary(module: Module, node: Node, children: list[Json]) -> Json:
     summary: Json = {"op_type": node.op, "name": node.name}
     if node.op in (*kinds.COUNTERS, kinds.TAKE, kinds.SKIP):
         summary["count"] = count_of(node)
@@ -83,7 +84,7 @@ def _summary(node: Node, children: list[Json]) -> Json:
         summary["total_repeats"] = repeats
     if workers := number(node, "num_parallel_workers"):
         summary["workers"] = workers
-    if (sampler := samplers.sampler_of(node)) is not None:
-        summary["sampler"] = {**sampler, "sampler_name": samplers.name_of(sampler)}
-        summary["sampler"]["num_samples"] = sampler.get("num_samples") or 0
+    served = (user for user in module.users(node.id) if node.op == kinds.CACHE_LOOKUP and not user.inputs)
+    if sampler := samplers.reported(node, next(served, node)):
+        summary["sampler"] = sampler
     return {**summary, "children": children}

@@ -37,6 +37,8 @@ class _Entry:
     needs: Setting[Any] | None = None
     """A setting that must be on, or above 0."""
     uses: tuple[Setting[Any], ...] = ()
+    unless: Setting[Any] | None = None
+    """A setting that must be off, or 0."""
 
 
 _PARSING = _Entry(
@@ -114,10 +116,11 @@ _SECTIONS: Mapping[str, tuple[_Entry, ...]] = {
         _Entry(
             "auto-worker",
             counting.choose_workers,
-            "When auto_num_workers is on, shares the threads among the nodes.",
+            "When auto_num_workers is on, shares the threads among the nodes. Not when resuming.",
             _ITERATOR,
             settings.AUTO_NUM_WORKERS,
             (settings.CPU_THREADS,),
+            unless=settings.INIT_STEP,
         ),
         _Entry(
             "generator-node",
@@ -144,6 +147,8 @@ def make_registry(module: Module) -> Registry:
             return True
         if entry is _PARSING and values[own[settings.RELEASE.key]] != settings.RELEASE.default:
             return False
+        if entry.unless and values[own[entry.unless.key]]:
+            return False
         return values[own[settings.MODE.key]] in entry.modes and (not entry.needs or bool(values[own[entry.needs.key]]))
 
     facts = Pass(
@@ -159,7 +164,7 @@ def make_registry(module: Module) -> Registry:
             entry.summary,
             entry.run,
             section=(section,),
-            settings=tuple(own[setting.key] for setting in (entry.needs, *entry.uses) if setting),
+            settings=tuple(own[setting.key] for setting in (entry.needs, *entry.uses, entry.unless) if setting),
         )
         for section, entries in _SECTIONS.items()
         for entry in entries

@@ -3,7 +3,7 @@
 from passlens.dialects.dataset import kinds, quirks, samplers
 from passlens.dialects.dataset.kinds import Source
 from passlens.dialects.dataset.model import is_cached, source_kind
-from passlens.dialects.dataset.passes.cache_validation import nested_error
+from passlens.dialects.dataset.passes.cache_validation import nested_error, warn_of_several_sources
 from passlens.dialects.dataset.tree import add_node, insert_above, parent, set_keys, visits
 from passlens.ir import Link, Node
 from passlens.passes import PassContext, PassError
@@ -59,12 +59,7 @@ def _check_source(context: PassContext, source: Node, cached: Node, earlier: lis
         message = f"The cache of {cached.label} covers both {earlier[-1].label} and {source.label}. Give each its own."
         raise PassError("cache_multiple_leaves", message, source)
     if earlier:
-        harm = (
-            f"The cache of {cached.label} covers both {earlier[-1].label} and {source.label}, and only mappable "
-            "sources are counted. One sampler then serves both, and the first loses its shards, limit and shuffling."
-        )
-        advice = "cache each branch before they are joined."
-        quirks.SEVERAL_SOURCES.warn(context, source, harm, advice, [cached, earlier[-1]])
+        warn_of_several_sources(context, cached, earlier[-1], source)
 
 
 def _reset_keys(source: Node) -> dict[str, object]:

@@ -39,6 +39,14 @@ def nested_error(context: PassContext, inner: Node, outer: Node) -> PassError:
     return _refusal(context, "cache_nested", message, inner, outer)
 
 
+def warn_of_several_sources(context: PassContext, cached: Node, first: Node, second: Node) -> None:
+    harm = (
+        f"The cache of {cached.label} covers both {first.label} and {second.label}. Validation refuses that, so "
+        "training does not start; the cache transform alone would let it through, and give both the same sampler."
+    )
+    quirks.SEVERAL_SOURCES.warn(context, second, harm, "cache each branch before they are joined.", [cached, first])
+
+
 def random_error(node: Node, random: list[Operation]) -> PassError:
     message = (
         f"{node.label} has a cache, but MindSpore takes {listed(random)} for random, and refuses to cache that. "
@@ -55,6 +63,9 @@ def _refusal(context: PassContext, kind: str, message: str, node: Node, cached: 
 
 def _check_entering(context: PassContext, node: Node, cached: Node | None) -> None:
     if cached and node.op in _NEVER_BELOW:
+        sources = [each for each in walk(context.module, root=node) if source_kind(each)]
+        if len(sources) > 1 and not any(map(is_mappable, sources[:-1])):
+            warn_of_several_sources(context, cached, *sources[:2])
         message = f"A {node.op} cannot come before a cache. Move {node.label} after {cached.label}, which has one."
         raise _refusal(context, f"cache_over_{node.op.lower()}", message, node, cached)
     if not is_cached(node):

@@ -38,7 +38,7 @@ def _latest_shards(module: Module) -> int:
     """MindSpore keeps one count, which each stream and each distributed sampler overwrites as it is made."""
     shards = 1
     for node, entering in visits(module):
-        if not entering:
+        if not entering and node.op != kinds.MIND_DATA:
             if source_kind(node) is Source.STREAM:
                 shards = number(node, "num_shards", 1)
             for sampler in samplers.chain(samplers.sampler_of(node)):

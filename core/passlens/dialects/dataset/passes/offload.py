@@ -23,7 +23,6 @@ from passlens.dialects.dataset.tree import (
 )
 from passlens.ir import Group, Node, Outcome, Remark
 from passlens.passes import PassContext
-from passlens.wording import counted
 
 SUPPORTED = frozenset(
     {
@@ -140,7 +139,7 @@ def _group(context: PassContext) -> None:
     maps = [node for node in reversed(device_maps(context.module)) if node.id not in context.module.group_of]
     if maps:
         operations = [operation for node in maps for operation in operations_of(node)]
-        why = f"After the whole host pipeline, the device runs {counted(len(operations), 'operation')}: {listed(operations)}."
+        why = f"After the whole host pipeline, the device runs {listed(operations)}."
         with context.step("device-list", why, maps) as editor:
             editor.group(Group(DEVICE, tuple(node.id for node in maps), why))
 

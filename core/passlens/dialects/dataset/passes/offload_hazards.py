@@ -44,7 +44,7 @@ def warn_of_crossings(context: PassContext, node: Node, leaving: set[int]) -> No
     crossed = [(above, effect) for above in staying if (effect := _effect(above, columns))]
     if crossed:
         above, effect = crossed[0]
-        harm = f"On the device, this map ({listed(operations_of(node))}) runs after {above.label} instead of before it. {effect}"
+        harm = f"On the device, this map runs after {above.label} instead of before it. {effect}"
         advice = "set offload=False on this map" + (
             ", or name the input_columns of every map."
             if above.op == kinds.MAP

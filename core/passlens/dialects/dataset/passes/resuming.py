@@ -37,7 +37,7 @@ def add_skip(context: PassContext) -> None:
         count, why = step, f"All {counted(step, 'step')} so far are read again and skipped, because {reason}."
     else:
         count = step % size
-        why = f"Step {step:,} lies {counted(count, 'step')} into an epoch of {size:,}, so the first epoch skips that many."
+        why = f"With epochs of {size:,} steps, resuming from step {step:,} skips {count:,} in the first epoch."
     with context.step("add-skip", why, [last]) as editor:
         insert_above(editor, last, kinds.SKIP, {"count": count, ONCE_ONLY: True}, "Skip (resume)")
 
@@ -74,7 +74,7 @@ def _sink(context: PassContext, skip: Node) -> bool:
             "drop-skip", "The run resumes at the start of an epoch, so nothing is skipped.", [skip]
         ) as editor:
             remove(editor, skip)
-    elif is_mappable(below):
+    elif is_mappable(below) and below.attrs.get("random_access") is not False:
         why = f"The sampler of {below.label} leaves out the first {counted(count, 'row')}, so they are never read."
         with context.step("skip-in-sampler", why, [below, skip]) as editor:
             set_keys(editor, below, sampler=samplers.skipping(count, samplers.sampler_of(below)))
@@ -83,7 +83,8 @@ def _sink(context: PassContext, skip: Node) -> bool:
         rows = count * number(below, "batch_size") if is_fixed_batch else count
         why = f"{below.label} gives one row for each that it reads, so the skip can come first."
         if is_fixed_batch:
-            why = f"Skipping {counted(count, 'batch', 'batches')} after {below.label} is skipping {counted(rows, 'row')} before it."
+            batches = counted(count, "batch", "batches")
+            why = f"Skipping {batches} after {below.label} is skipping {counted(rows, 'row')} before it."
         with context.step("push-skip", why, [skip, below]) as editor:
             take_out(editor, skip)
             put_above(editor, set_keys(editor, skip, count=rows), children(context.module, below)[0])
