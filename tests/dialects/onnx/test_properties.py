@@ -8,7 +8,7 @@ import pytest
 
 from passlens.dialects.onnx.analysis import facts_of, infer_types
 from passlens.ir import Module, Outcome
-from passlens.passes import Cursor
+from passlens.passes import Cursor, PassContext, why_not
 from tests.dialects.onnx.helpers import (
     EXHAUSTIVE,
     assert_same_results,
@@ -107,3 +107,16 @@ def test_facts_kept_up_to_date_equal_fresh_ones(seed):
 def test_the_result_is_a_fixed_point(seed):
     once = rewrite(RandomGraph(seed).model())
     assert rewrite(once.model).ops == once.ops
+
+
+@pytest.mark.parametrize("seed", range(300 if EXHAUSTIVE else 20))
+def test_any_rule_can_be_asked_about_any_node_and_screens_hide_nothing(seed):
+    document = opened(RandomGraph(seed).model())
+    module, settings = document.module.copy(), document.registry.plan().settings
+    for rule in (rule for definition in document.registry.passes for rule in definition.rules):
+        is_promising = rule.screen(PassContext("", module, settings)) if rule.screen else bool
+        for node in list(module.nodes.values()):
+            is_screened_out = node.op in (rule.root_ops or [node.op]) and not is_promising(node)
+            decline = why_not(module, rule, node, settings)
+            assert not is_screened_out or (decline and not decline.near_miss), (rule.name, node.label, decline)
+    assert module.nodes == document.module.nodes

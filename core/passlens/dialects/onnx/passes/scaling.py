@@ -11,10 +11,9 @@ from passlens.dialects.onnx.passes.site import FLOATS, Site, onnx_rule
 from passlens.dialects.onnx.tensors import stored_bytes
 from passlens.dialects.onnx.types import numpy_dtype
 from passlens.ir import ArrayTensor, Node, Role, Tensor, Value
-from passlens.passes import ONLY_USE, REST, Const, OneOf, Op, Var
+from passlens.passes import ONLY_USE, REST, OneOf, Op, Var
 
 Array = NDArray[Any]
-_LAYERS = "Conv|ConvTranspose|Gemm|BatchNormalization"
 
 
 def _batch_norm_of(ops: str) -> Op:
@@ -60,18 +59,16 @@ def _require_inference(site: Site, norm: Node) -> None:
     site.require(attrs.get("spatial", 1), "it has statistics for each position", at=norm)
 
 
-_LAYER = Op(_LAYERS, REST, name="layer", where=[ONLY_USE])
+def _layer_with_constant(op: str, inverse: str) -> OneOf:
+    layer = Op("Conv|ConvTranspose|Gemm|BatchNormalization", REST, name="layer")
+    return OneOf(Op(op, layer, Var("c"), commutative=True), Op(inverse, layer, Var("c")))
 
 
 def _reads_a_constant(facts: Facts, node: Node) -> bool:
     return any(value and facts.module[value.node].role is Role.CONSTANT for value in node.inputs)
 
 
-@onnx_rule(
-    "layer-scale",
-    OneOf(Op("Mul", _LAYER, Const("c"), commutative=True), Op("Div", _LAYER, Const("c"))),
-    _reads_a_constant,
-)
+@onnx_rule("layer-scale", _layer_with_constant("Mul", "Div"), _reads_a_constant)
 def layer_scale(site: Site) -> str:
     """A Mul or Div by a constant per channel goes into a Conv, ConvTranspose, Gemm or BatchNormalization."""
     layer = site.node("layer")
@@ -81,11 +78,7 @@ def layer_scale(site: Site) -> str:
     return f"The {site.root.op} only scales each channel, which the weights of the {layer.op} now do."
 
 
-@onnx_rule(
-    "layer-shift",
-    OneOf(Op("Add", _LAYER, Const("c"), commutative=True), Op("Sub", _LAYER, Const("c"))),
-    _reads_a_constant,
-)
+@onnx_rule("layer-shift", _layer_with_constant("Add", "Sub"), _reads_a_constant)
 def layer_shift(site: Site) -> str:
     """An Add or Sub of a constant per channel goes into the bias of the same layers."""
     layer = site.node("layer")
@@ -106,6 +99,9 @@ def _channels(site: Site, layer: Node) -> int:
 
 
 def _per_channel(site: Site, layer: Node) -> Array:
+    # Otherwise every residual connection would be a near miss.
+    site.require(site.node("c").role is Role.CONSTANT, "the other operand is not a constant", near_miss=False)
+    site.require(ONLY_USE.holds(site.module, layer), ONLY_USE.otherwise, at=layer)
     constant, channels = site.tensor(site["c"], "the operand"), _channels(site, layer)
     rank = len(site.shape(layer.inputs[0 if layer.op == "BatchNormalization" else 1]))
     shape = (1,) * (rank - len(constant.shape)) + constant.shape
