@@ -19,8 +19,10 @@ from passlens.schema import read_json
 
 OFFLOAD_LIST = "offload_list"
 """The key of the outermost object under which a written result keeps its offloaded maps."""
-DEEPEST = 300
+DEEPEST = 200
 """Nodes from the root to a source. Python's JSON reader and writer recurse, as MindSpore's own front end does."""
+_ADDED_BY_PASSES = 6
+"""The most that a written result is deeper than its input."""
 DEEPEST_VALUE = 40
 
 _GAINED_A_DEVICE_TARGET = ("Decode", "Normalize", "Resize")
@@ -62,7 +64,7 @@ class _Reader:
         while pending:
             data, path, entering = pending.pop()
             if entering:
-                if len(path) >= DEEPEST:
+                if path and len(path) >= DEEPEST + _ADDED_BY_PASSES * (root["op_type"] == kinds.TOP):
                     raise InputError(f"{self._path}: the pipeline is over {DEEPEST} nodes deep, which is the limit.")
                 self._check(data, path)
                 pending.append((data, path, False))
