@@ -58,7 +58,7 @@ INT8_CONV_TRANSPOSE: Steps = [DQ8, Op("ConvTranspose", IT, feeding(Maybe(Q8), DQ
 
 def int8_conv(quantize: Op) -> Steps:
     weights = feeding(Maybe(quantize), tested("Dequantize", c.NOT_U8))
-    return [DQ, Op("Convolution", IT, weights, where=[c.F8_UNSCALED, c.WEIGHTS_FROM_AN_OP]), BIAS]
+    return [DQ, Op("Convolution", IT, weights, where=[c.F8_UNSCALED, c.OPERANDS_FROM_OPS]), BIAS]
 
 
 def bf16_conv(quantize: Op) -> Steps:

@@ -115,9 +115,9 @@ F8_UNSCALED = Condition("an f8 input has a scale other than 1, or a zero point",
 UNIFORM_QUANTIZATION = Condition(
     "its inputs and its result do not all have the same scales and zps", _quantization_is_uniform
 )
-WEIGHTS_FROM_AN_OP = Condition(
-    "its data is dequantized and its weights are a graph input",
-    lambda module, node: _producer(module, node, 1) is not None,
+OPERANDS_FROM_OPS = Condition(
+    "one operand comes from a Dequantize, and the other is a graph input",
+    lambda module, node: all(_producer(module, node, index) for index in (0, 1)),
 )
 """The library has no such test: it crashes where this fails."""
 

@@ -130,7 +130,7 @@ class _Scanner:
 
     def _entry(self) -> Entry:
         def name() -> None:
-            entry.name = self._string() or ""
+            entry.name = self._string() or entry.name
 
         def priority() -> None:
             entry.priority = self._number(_FLOAT, "a number", lambda value: abs(value) <= LARGEST_FLOAT)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from passlens.dialects.onednn.catalog import FUSION_NAMED
+from passlens.dialects.onednn.conditions import Selector
 from passlens.dialects.onednn.declines import near_miss_remark
 from passlens.dialects.onednn.language import Variant
 from passlens.dialects.onednn.matcher import Hindrance, Matcher
@@ -57,7 +58,7 @@ class Explainer:
         return self._trace.result.group_of[op] if self._claimed_at.get(op, self._now) < self._now else None
 
     def _pass_text(self, name: str) -> str:
-        return f"{name} (priority {self._priorities[name]:g})" if name in self._priorities else name
+        return f"{name} at priority {self._priorities[name]:g}" if name in self._priorities else name
 
     def _nearby(self, op: int) -> list[int]:
         ops, seen = [op], {op}
@@ -69,9 +70,8 @@ class Explainer:
             seen.update(fresh)
         return ops
 
-    def _attempts(self, node: Node) -> Iterator[tuple[int, Variant, int]]:
+    def _attempts(self, node: Node, nearby: list[int]) -> Iterator[tuple[int, Variant, int]]:
         """Each slot, variant and anchor from which a match could reach the node."""
-        nearby = self._nearby(node.id)
         for index, slot in enumerate(self._trace.plan.slots):
             for variant in FUSION_NAMED[slot.name].variants if slot.name in FUSION_NAMED else ():
                 if node.op in variant.kinds and self._matcher.could_match(variant):
@@ -83,31 +83,29 @@ class Explainer:
         """Each with its rank, what it has in common with a repeat of it, and the ops that would have fused."""
         own = set(group.nodes if group.accelerated else ())
         neighbours = set(self._topology.neighbours(node.id)) - own
-        matcher = self._matcher
+        matcher, nearby = self._matcher, self._nearby(node.id)
+        distances = {op: place for place, op in enumerate(nearby)}
 
-        def rank(ops: tuple[int, ...], telling: int) -> Rank | None:
-            """None for a match that would bring the node nothing new. To be supported at all comes first."""
+        def rank(ops: tuple[int, ...], is_remote: bool = False) -> Rank | None:
+            """None for a match that would bring the node nothing new. Among equals, the pass that would have won."""
             if node.id not in ops or own.issuperset(ops):
                 return None
-            return (
-                bool(not own and len(ops) > 1),
-                neighbours.isdisjoint(ops),
-                not own.issubset(ops),
-                telling,
-                -len(ops),
-            )
+            is_beside_the_point = not own and len(ops) > 1  # An unsupported op needs above all to be taken.
+            return is_beside_the_point, is_remote, neighbours.isdisjoint(ops), not own.issubset(ops), self._now[0]
 
-        for index, variant, anchor in self._attempts(node):
+        for index, variant, anchor in self._attempts(node, nearby):
             self._now = index, self._topology.position[anchor]
             name, status = self._trace.plan.slots[index].name, self._trace.statuses[index]
             ops = matcher.match(variant, anchor)
             if status in (Status.DISABLED, Status.FILTERED):
-                if place := rank(ops, 0):
+                if place := rank(ops):
                     yield place, (status, ops), self._not_run(node, name, status, ops), ops
                 continue
-            for miss in matcher.near_misses(variant, anchor, ops):
+            for miss in matcher.near_misses(variant, anchor, ops, lambda op: distances.get(op, len(nearby))):
                 obstacle = miss.obstacle
-                if place := rank(miss.ops, obstacle.hindrance.value):
+                # It says least that a pattern lost its very first op, or is meant for ops of another sort.
+                never_began = obstacle.hindrance is Hindrance.CLAIMED and obstacle.op == anchor
+                if place := rank(miss.ops, never_began or isinstance(obstacle.test, Selector)):
                     # Every op of one partition was claimed first, and to say so once is enough.
                     subject = self._claim_of(obstacle.op) if obstacle.hindrance is Hindrance.CLAIMED else obstacle.op
                     remark = near_miss_remark(matcher, miss, name, node, self._pass_text)
@@ -131,7 +129,8 @@ class Explainer:
         return _remark(node, FALLBACK, f"It is unsupported: {cause}.", cause)
 
     def _no_pattern(self, node: Node, group: Group, touched: set[int]) -> Iterator[Remark]:
-        readers = [op for op in dict.fromkeys(self._topology.consumers[node.id]) if op not in group.nodes]
+        consumers = self._topology.consumers[node.id]
+        readers = [op for op in consumers if op not in group.nodes and self._module[op].op != "End"]
         others = [op for op in readers or self._topology.producers[node.id] if op not in group.nodes]
         if others and touched.isdisjoint(others):
             chain, other = chain_text(self._module, group.nodes), named(self._module[others[0]])

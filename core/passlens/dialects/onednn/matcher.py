@@ -8,7 +8,8 @@ from __future__ import annotations
 
 import enum
 import sys
-from collections.abc import Callable, Collection, Iterator
+from collections import ChainMap
+from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import NamedTuple
 
 from passlens.dialects.onednn.conditions import Selector
@@ -23,8 +24,6 @@ FRAMES_PER_OP = 5
 
 
 class Hindrance(enum.Enum):
-    """From the most telling to the least."""
-
     CYCLE = enum.auto()
     LIMIT = enum.auto()
     OPERAND = enum.auto()
@@ -60,7 +59,8 @@ class Matcher:
         self.claim_of = claim_of
         self.obstacles: list[Obstacle] = []
         """Those that the latest `match` met."""
-        self._ops, self._uses = self.topology.ops, self.topology.uses
+        self._ops = self.topology.ops
+        self._uses: Mapping[int, list[Use]] = self.topology.uses
         self._thorough = thorough
         self._bound: dict[int, Part] = {}
         self._overlooked: Collection[Obstacle] = ()
@@ -87,18 +87,31 @@ class Matcher:
             return ()
         return tuple([op for op, part in bound.items() if part.kinds is not None])
 
-    def near_misses(self, variant: Variant, anchor: int, matched: Collection[int]) -> Iterator[NearMiss]:
-        """Each obstacle of the latest `match` that alone kept it from taking more than it did."""
-        met = list(dict.fromkeys(self.obstacles))
-        for obstacle in met[:MOST_OBSTACLES_TRIED]:
-            ops = self.match(variant, anchor, (obstacle,))
-            if obstacle.op in ops and any(op not in matched for op in ops):
-                yield NearMiss(obstacle, ops)
-            elif obstacle.hindrance is Hindrance.OTHER_READER:
-                # A cycle starts at another reader, so that is met first; but the cycle is the deeper reason.
-                for cycle in [each for each in self.obstacles if each.hindrance is Hindrance.CYCLE][:1]:
-                    if cycle.op in (ops := self.match(variant, anchor, (obstacle, cycle))):
-                        yield NearMiss(cycle, ops)
+    def near_misses(
+        self, variant: Variant, anchor: int, matched: Collection[int], nearness: Callable[[int], int] | None = None
+    ) -> Iterator[NearMiss]:
+        """Each obstacle of the latest `match` that alone kept it from taking more than it did.
+
+        Where a result has several readers, the walk tries the library's choice, and then the least in `nearness`.
+        """
+        for obstacle in list(dict.fromkeys(self.obstacles))[:MOST_OBSTACLES_TRIED]:
+            misses = [self._without(obstacle, variant, anchor, matched)]
+            if nearness and obstacle.hindrance is Hindrance.OTHER_READER:
+                uses = self.topology.uses
+                self._uses = ChainMap({obstacle.op: sorted(uses[obstacle.op], key=lambda use: nearness(use[0]))}, uses)
+                misses.append(self._without(obstacle, variant, anchor, matched))
+                self._uses = uses
+            yield from filter(None, misses)
+
+    def _without(self, obstacle: Obstacle, variant: Variant, anchor: int, matched: Collection[int]) -> NearMiss | None:
+        ops = self.match(variant, anchor, (obstacle,))
+        if obstacle.op in ops and any(op not in matched for op in ops):
+            return NearMiss(obstacle, ops)
+        # A cycle starts at another reader, which is met first; but the cycle is the deeper reason.
+        cycle = next((each for each in self.obstacles if each.hindrance is Hindrance.CYCLE), None)
+        if cycle and cycle.op in (ops := self.match(variant, anchor, (obstacle, cycle))):
+            return NearMiss(cycle, ops)
+        return None
 
     def _stops(self, obstacle: Obstacle) -> bool:
         if obstacle in self._overlooked:

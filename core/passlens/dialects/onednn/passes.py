@@ -7,9 +7,9 @@ from typing import Any
 
 from passlens.dialects.onednn import gate
 from passlens.dialects.onednn.catalog import FUSIONS, SINGLE_OP_PRIORITY, Fusion
-from passlens.dialects.onednn.conditions import WEIGHTS_FROM_AN_OP
+from passlens.dialects.onednn.conditions import OPERANDS_FROM_OPS
 from passlens.dialects.onednn.declines import near_miss_remark
-from passlens.dialects.onednn.matcher import Matcher
+from passlens.dialects.onednn.matcher import Matcher, Obstacle
 from passlens.dialects.onednn.model import (
     BYPASS_POLICY,
     CPU,
@@ -17,6 +17,7 @@ from passlens.dialects.onednn.model import (
     FALLBACK,
     GATE,
     LIBRARY_HASH,
+    LIBRARY_VERSION,
     POLICY,
 )
 from passlens.dialects.onednn.partitions import chain_text, differences_from_file, mutual_dependences
@@ -53,6 +54,7 @@ def _topology(context: PassContext) -> Topology:
 def _run_fusion(fusion: Fusion, context: PassContext) -> None:
     module = context.module
     matcher = Matcher(module, module.group_of.get)
+    told: set[Obstacle] = set()
     for variant in fusion.variants:
         if len(variant.needs) > module.operator_count - len(module.group_of) or not matcher.could_match(variant):
             continue
@@ -62,7 +64,9 @@ def _run_fusion(fusion: Fusion, context: PassContext) -> None:
             ops = matcher.match(variant, anchor)
             if matcher.obstacles:
                 _warn_of_crash(context, matcher)
-                if miss := next(matcher.near_misses(variant, anchor, ops), None):
+                misses = (each for each in matcher.near_misses(variant, anchor, ops) if each.obstacle not in told)
+                if miss := next(misses, None):
+                    told.add(miss.obstacle)
                     context.declines[anchor, fusion.name] = near_miss_remark(matcher, miss, fusion.name, module[anchor])
             if ops:
                 ordered = tuple(sorted(ops, key=matcher.topology.position.__getitem__))
@@ -74,11 +78,8 @@ def _run_fusion(fusion: Fusion, context: PassContext) -> None:
 
 def _warn_of_crash(context: PassContext, matcher: Matcher) -> None:
     for obstacle in matcher.obstacles:
-        if obstacle.test is WEIGHTS_FROM_AN_OP:
-            message = (
-                "oneDNN 3.12.1 crashes here: the data comes from a Dequantize, and the weights are a graph input. "
-                "Passlens goes on as if this pattern did not match."
-            )
+        if obstacle.test is OPERANDS_FROM_OPS:
+            message = f"oneDNN {LIBRARY_VERSION} crashes here: {obstacle.test.otherwise}. Passlens counts no match."
             context.remark(Remark(obstacle.op, "library-crash", Outcome.WARNING, message))
 
 

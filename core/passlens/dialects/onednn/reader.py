@@ -26,7 +26,6 @@ from passlens.schema import convert
 
 UNKNOWN = -(2**63)
 ROOT = 0
-_FORMER_NAMES = {"Backprop": "Backward"}
 _VALUE_TYPES: dict[str, Any] = {
     "bool": bool | int,
     "s64": int,
@@ -146,9 +145,7 @@ class _Reader:
         return {node: partition for partition in partitions for node in partition.nodes}
 
     def _add_op(self, node_id: int, op: _Op, recorded: RecordedPartition | None) -> None:
-        kind = op.kind
-        for former, current in _FORMER_NAMES.items() if kind not in KINDS else ():
-            kind = renamed if (renamed := kind.replace(former, current)) in KINDS else kind
+        kind = op.kind.replace("Backprop", "Backward")  # As old versions spell it.
         attrs = {name: self._value(op, name, attr) for name, attr in op.attrs.items() if name not in PARTITION_ATTRS}
         result_types = [tensor.type for tensor in op.outputs]
         self._nodes[node_id] = Node(
@@ -163,7 +160,7 @@ class _Reader:
             order=node_id,
             extra=Origin(op.id, bool(op.inputs) and op.inputs[0].property_type == "constant", recorded),
         )
-        fault = None if kind in KINDS else str(unknown_name("kind", kind, KINDS))
+        fault = None if kind in KINDS else _unknown_kind(kind)
         for name in attrs if kind != "Wildcard" else ():
             if name not in ATTR_TYPES:
                 self._warn(node_id, "unknown-attribute", f"oneDNN has no attribute '{name}'. It has no effect here.")
@@ -220,6 +217,10 @@ class _Reader:
                 return [self._refusal(node_id, "cycle", clause, later)]
             done.add(node_id)
         return []
+
+
+def _unknown_kind(kind: str) -> str:
+    return str(unknown_name("kind", kind, [each for each in KINDS if each.lower() == kind.lower()] or KINDS))
 
 
 def _label(tensor: _Tensor) -> str:
