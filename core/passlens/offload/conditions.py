@@ -82,7 +82,10 @@ class Conditions:
                 self._tensor(check, conditions, operand, f"output {index}", None)
         for name, limit in self.attributes.items():
             value = node.attribute(name) if self.uses_defaults else node.attrs.get(name)
-            if value is None:
+            if value is None and node.attribute_names is not None and name not in node.attribute_names:
+                why = f"{node.op} has no such attribute in opset {node.version}"
+                check.not_applicable(name, f"{name} must be {limit}", why, limit.plain)
+            elif value is None:
                 check.not_checked(name, f"{name} must be {limit}", "the attribute is absent", limit.plain)
             else:
                 check.limit(name, name, value, limit)

@@ -87,8 +87,11 @@ class Placement:
         return [replace(remark, pass_name=self.target.name) for remark in remarks]
 
     def _refusals(self) -> Iterable[Remark]:
-        for verdict, what in ((Verdict.FAILS_IMPORT, "cannot be imported"), (Verdict.FATAL, "is accepted but fatal")):
-            if nodes := [node for node, each in self.verdicts.items() if each is verdict]:
+        judgements = self._assessed.assessment.judgements.items()
+        unread = {node for node, each in judgements if each.verdict is Verdict.FAILS_IMPORT} - self._on - self._excused
+        fatal = {node for node, each in judgements if each.verdict is Verdict.FATAL} & self.offloaded
+        for found, what in ((unread, "cannot be imported"), (fatal, "is accepted but fatal")):
+            if nodes := sorted(found):
                 first = self.survey.nodes[nodes[0]]
                 others = f", like {len(nodes) - 1:,} more" if len(nodes) > 1 else ""
                 message = f"The conversion would fail: {first.label} ({first.op}) {what}{others}."
@@ -164,7 +167,7 @@ class Placement:
         return found
 
     def _is_listed(self, remark: Remark, judgement: Judgement) -> bool:
-        if remark.outcome in BLOCKING and judgement.verdict is Verdict.FORCED_ON:
+        if remark.outcome in BLOCKING and judgement.verdict in (Verdict.FORCED_ON, Verdict.FORCED_OFF):
             return False
         return remark.outcome in _FINDINGS and cause_of(remark) not in self.what_if.waived
 
@@ -188,6 +191,16 @@ class Placement:
             replace(group, label=group.label or f"Partition {number}", details=self._details(group, boundary))
             for number, (group, boundary) in enumerate(pairs, 1)
         ]
+
+    @cached_property
+    def regions(self) -> list[Group]:
+        """The partitions to draw. Each also holds the removed nodes that hand on its values, to be in one piece."""
+        homes = {node: index for index, group in enumerate(self.partitions) for node in group.nodes}
+        added: dict[int, list[int]] = {}
+        for node, value in self._assessed.flow.stand_ins.items():
+            if value.node in homes and self.survey.nodes[node].graph == self.survey.nodes[value.node].graph:
+                added.setdefault(homes[value.node], []).append(node)
+        return [replace(each, nodes=(*each.nodes, *added.get(index, ()))) for index, each in enumerate(self.partitions)]
 
     def _details(self, group: Group, boundary: Boundary) -> dict[str, Any]:
         nodes = self.survey.nodes

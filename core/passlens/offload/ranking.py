@@ -7,7 +7,7 @@ from passlens.ir import Outcome
 from passlens.offload.boundaries import Summary, percent
 from passlens.offload.placement import Placement
 from passlens.offload.verdict import Judgement, Verdict, WhatIf, cause_of
-from passlens.wording import counted
+from passlens.wording import counted, signed
 
 
 class Gain(Struct, frozen=True, kw_only=True):
@@ -26,12 +26,12 @@ class Gain(Struct, frozen=True, kw_only=True):
     @property
     def effect(self) -> str:
         before, after = self.before, self.after
-        if after.offloaded_nodes == before.offloaded_nodes:
-            return "nothing by itself: other causes stop the same nodes"
+        if after == before:
+            return "no gain by itself: other causes stop the same nodes"
         verb = "stay" if before.partitions == after.partitions else "become"
         parts = [
             f"{counted(before.partitions, 'partition')} {verb}{'s' * (before.partitions == 1)} {after.partitions:,}",
-            f"{after.offloaded_nodes - before.offloaded_nodes:+,} offloaded",
+            f"{signed(after.offloaded_nodes - before.offloaded_nodes)} offloaded",
         ]
         old, new = before.multiply_add_share, after.multiply_add_share
         if old is not None and new is not None and percent(old) != percent(new):
@@ -44,9 +44,10 @@ class Gain(Struct, frozen=True, kw_only=True):
 
 def rank_causes(placement: Placement) -> list[Gain]:
     """Fatal causes first; then by the partitions saved, the multiply-adds and nodes gained, and the bytes saved."""
-    what_if, before = placement.what_if, placement.summary
+    what_if = placement.what_if
     causes: dict[Judgement, frozenset[str]] = {}
     stopped: dict[str, list[int]] = {}
+    doomed: dict[str, list[int]] = {}
     for node in placement.survey.order:
         judgement = placement.judgements[node]
         if (own := causes.get(judgement)) is None:
@@ -54,24 +55,32 @@ def rank_causes(placement: Placement) -> list[Gain]:
             own = causes[judgement] = frozenset() if is_forced else judgement.causes.difference(what_if.waived)
         for cause in own:
             stopped.setdefault(cause, []).append(node)
-    errors = (remark for judgement in causes for remark in judgement.blockers if remark.outcome is Outcome.ERROR)
-    fatal = set(map(cause_of, errors))
+        if judgement.verdict is Verdict.FATAL:
+            doomed.setdefault(cause_of(placement.reasons(node)[0]), []).append(node)
+    errors = {cause_of(each) for judgement in causes for each in judgement.blockers if each.outcome is Outcome.ERROR}
+    sole_causes = set(causes.values())
     gains = []
     for cause, nodes in stopped.items():
         supposed = replace(what_if, waived=(*what_if.waived, cause))
-        other = placement.supposing(supposed)
-        gains.append(
-            Gain(
-                cause=cause,
-                nodes=tuple(nodes),
-                freed=tuple(node for node in nodes if node in other.offloaded),
-                what_if=supposed,
-                before=before,
-                after=other.summary,
-                is_fatal=cause in fatal,
-            )
-        )
+        # Where every node has another cause too, the accepted nodes stay as they are.
+        other = placement.supposing(supposed) if frozenset([cause]) in sole_causes else placement
+        gains.append(_gain(cause, nodes, supposed, placement, other, cause in errors))
+    for cause, nodes in doomed.items():
+        supposed = what_if.forcing(False, nodes=(placement.survey.nodes[node].label for node in nodes))
+        gains.append(_gain(cause, nodes, supposed, placement, placement.supposing(supposed), True))
     return sorted(gains, key=_worth)
+
+
+def _gain(cause: str, nodes: list[int], what_if: WhatIf, before: Placement, after: Placement, is_fatal: bool) -> Gain:
+    return Gain(
+        cause=cause,
+        nodes=tuple(nodes),
+        freed=tuple(filter(after.offloaded.__contains__, nodes)),
+        what_if=what_if,
+        before=before.summary,
+        after=after.summary,
+        is_fatal=is_fatal,
+    )
 
 
 def _worth(gain: Gain) -> tuple[bool, bool, int, int, int, int, str]:

@@ -51,6 +51,8 @@ class Subject(Struct, frozen=True, gc=False, eq=False, kw_only=True):
     """As the file gives them."""
     defaults: Mapping[str, Any] = {}
     """What the attributes that are left out stand for."""
+    attribute_names: frozenset[str] | None = None
+    """Those that the operator has at this version; None if it is unknown."""
     version: int = 0
     """That of the operator set."""
     uses: tuple[int, ...] = ()

@@ -7,6 +7,7 @@ from collections.abc import Collection, Mapping
 from functools import cached_property
 
 from passlens.ir import NO_GRAPH, Module, Node, Role, Type, Value
+from passlens.ir.node import NO_ATTRS
 from passlens.offload.subject import Subject
 
 
@@ -86,8 +87,8 @@ class Survey(ABC):
         return found[1:]
 
     @abstractmethod
-    def subjects(self, flow: Flow) -> dict[int, Subject]:
-        """One for each operator of the flow. Like nodes share one."""
+    def subjects(self, flow: Flow, large_values: Mapping[str, int] = NO_ATTRS) -> dict[int, Subject]:
+        """One for each operator of the flow, in order. Like nodes share one. `CheckedTarget` explains the rest."""
 
     @abstractmethod
     def multiply_adds(self, node: Node) -> int | None:
@@ -118,17 +119,18 @@ class Flow:
         """`folded` operators become constants, `bypassed` ones hand on their first operand, and `dead` ones vanish."""
         self.survey = survey
         self.constants = constants = survey.constants.union(folded)
-        self._stand_ins: dict[int, Value] = {}
+        self.stand_ins: dict[int, Value] = {}
+        """What each bypassed operator hands on."""
         gone = {*folded, *bypassed, *dead}
         self.operators = {graph: [n for n in nodes if n not in gone] for graph, nodes in survey.operators.items()}
         self.reads: dict[int, list[Value]] = {}
         """What each operator reads, apart from constants."""
         for node in survey.order:
             operands = survey.operands[node]
-            if self._stand_ins:
+            if self.stand_ins:
                 operands = list(map(self.source, operands))
             if node in bypassed:
-                self._stand_ins[node] = operands[0]
+                self.stand_ins[node] = operands[0]
             elif node not in gone:
                 self.reads[node] = [value for value in operands if value.node not in constants]
         self.results = {graph: list(map(self.source, values)) for graph, values in survey.results.items()}
@@ -138,4 +140,13 @@ class Flow:
         """The operators that each reads from, in its own graph or an outer one."""
 
     def source(self, value: Value) -> Value:
-        return self._stand_ins.get(value.node, value)
+        return self.stand_ins.get(value.node, value)
+
+    def tie(self, graph: int, leading: Mapping[int, list[int]]) -> None:
+        """Makes operators wait for their only reader's other operands, so that they come to be in its partition."""
+        for node, tied in leading.items():
+            others = [each for member in (node, *tied) for each in self.producers[member] if each not in tied]
+            self.producers.update(dict.fromkeys(tied, others))
+        moved = {each for tied in leading.values() for each in tied}
+        stay = (node for node in self.operators[graph] if node not in moved)
+        self.operators[graph] = [each for node in stay for each in (*leading.get(node, ()), node)]

@@ -9,11 +9,13 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from passlens.dialects.onnx.analysis import facts_of, infer_types
+from passlens.dialects.onnx.analysis import constant_value, facts_of, infer_types
 from passlens.dialects.onnx.analysis.operation import Operation
 from passlens.dialects.onnx.hints import OnnxHints
 from passlens.dialects.onnx.targets.costs import byte_count, multiply_adds
+from passlens.dialects.onnx.tensors import UnreadableTensorError
 from passlens.ir import Module, Node, Port, Role, Type, Value
+from passlens.ir.node import NO_ATTRS
 from passlens.offload.subject import Operand, Shape, Subject
 from passlens.offload.survey import Flow, Survey
 
@@ -47,7 +49,7 @@ class OnnxSurvey(Survey):
     def shape(self, value: Value | None) -> Shape | None:
         return _shape(self.types.get(value)) if value else None
 
-    def subjects(self, flow: Flow) -> dict[int, Subject]:
+    def subjects(self, flow: Flow, large_values: Mapping[str, int] = NO_ATTRS) -> dict[int, Subject]:
         facts, nodes, types = facts_of(self.module), self.nodes, self.types
         uses = Counter(chain(*flow.results.values(), chain.from_iterable(flow.reads.values())))
         kinds: dict[Hashable, Operand] = {}
@@ -70,12 +72,26 @@ class OnnxSurvey(Survey):
         for node in map(nodes.__getitem__, flow.reads):
             results = [Value(node.id, index) for index in range(_output_count(node))]
             inputs = tuple([operands.get(value) or describe(value) if value else None for value in node.inputs])
+            if node.op in large_values:
+                inputs = self._with_values(node, inputs, large_values[node.op])
             outputs = tuple([describe(value) for value in results])
             key = facts.operation(node), inputs, outputs, tuple([uses.get(value, 0) for value in results])
             if (subject := alike.get(key)) is None:
                 subject = alike[key] = _subject(node, *key)
             subjects[node.id] = subject
         return subjects
+
+    def _with_values(self, node: Node, inputs: tuple[Operand | None, ...], index: int) -> tuple[Operand | None, ...]:
+        value = node.input(index)
+        operand = inputs[index] if value else None
+        if not (value and operand and operand.is_constant and operand.values is None):
+            return inputs
+        try:
+            tensor = constant_value(self.module, value)
+            values = tuple(tensor.compact().ravel().tolist()) if tensor else None
+        except UnreadableTensorError:
+            return inputs
+        return (*inputs[:index], replace(operand, values=values), *inputs[index + 1 :])
 
 
 def _output_count(node: Node) -> int:
@@ -106,9 +122,10 @@ def _subject(
         outputs=outputs,
         attrs=node.attrs,
         defaults=operation.attrs,
+        attribute_names=frozenset(operation.schema.attributes) if operation.schema else None,
         version=operation.version,
         uses=uses,
-        input_names=tuple([_HINTS.input_name(node, index) for index in range(max(len(inputs), 5))]),
+        input_names=tuple([_HINTS.input_name(node, index) for index in range(max(len(inputs), 9))]),
     )
     implied = _implied_attributes(subject)
     return replace(subject, defaults={**implied, **operation.attrs}) if implied else subject
