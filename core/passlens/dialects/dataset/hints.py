@@ -6,6 +6,8 @@ from passlens.dialects.dataset import kinds, samplers
 from passlens.dialects.dataset.columns import is_unparsed
 from passlens.dialects.dataset.kinds import Source
 from passlens.dialects.dataset.model import (
+    ONCE_ONLY,
+    RESET_ANCESTOR,
     count_of,
     extra_of,
     has_batch_size_function,
@@ -38,12 +40,16 @@ class DatasetHints(Hints):
         return node.label
 
     def family(self, node: Node) -> Family:
+        if not node.op:
+            return Family.BOUNDARY
         return Family.DATA if source_kind(node) else _FAMILIES.get(node.op, Family.OTHER)
 
     def lines(self, node: Node) -> list[str]:
         if not node.op:
             return []
         lines = [*_own_lines(node), *_sampler_lines(node)]
+        if RESET_ANCESTOR in node.attrs:
+            lines.append(f"restarted by {node.attrs[RESET_ANCESTOR]}")
         flag = node.attrs.get("offload") if node.op == kinds.MAP else None
         flags = [] if flag is None else [f"offload={flag}"]
         if is_cached(node):
@@ -90,7 +96,7 @@ def _own_lines(node: Node) -> Iterator[str]:
         yield "for ever" if count_of(node) == -1 else counted(count_of(node), unit)
     elif node.op in (kinds.SKIP, kinds.TAKE):
         rows = "all rows" if node.op == kinds.TAKE and count_of(node) == -1 else counted(count_of(node), "row")
-        yield rows + (", once" if node.attrs.get("once_only") else "")
+        yield rows + (", once" if node.attrs.get(ONCE_ONLY) else "")
     elif node.op == kinds.SHUFFLE:
         yield f"buffer of {counted(number(node, 'buffer_size'), 'row')}"
     elif node.op == kinds.PROJECT:

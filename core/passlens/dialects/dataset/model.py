@@ -20,6 +20,11 @@ GRAPH = 0
 OUTPUT = 1
 """The ids of the graph and of its output."""
 
+ONCE_ONLY = "once_only"
+"""The key that marks a Skip which applies to the first epoch alone."""
+RESET_ANCESTOR = "reset_ancestor"
+"""The key that names the Repeat or EpochCtrl which restarts a node."""
+
 Path = tuple[int, ...]
 """Child indices from the root of the file's tree."""
 

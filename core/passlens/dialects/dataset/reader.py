@@ -20,7 +20,7 @@ from passlens.schema import read_json
 OFFLOAD_LIST = "offload_list"
 """The key of the outermost object under which a written result keeps its offloaded maps."""
 DEEPEST = 200
-"""Nodes from the root to a source. Python's JSON reader and writer recurse, as MindSpore's own front end does."""
+"""Nodes from the root to a source. Python's JSON reader and writer recurse."""
 _ADDED_BY_PASSES = 6
 """The most that a written result is deeper than its input."""
 DEEPEST_VALUE = 40
@@ -46,7 +46,8 @@ def read_pipeline(path: Path) -> Module:
         raise InputError(f"{path}, at {RUN_SETTINGS}: {error}") from error
     nodes = _named(reader.nodes)
     graph = Node(GRAPH, NO_GRAPH, Role.GRAPH, name="pipeline")
-    output = Node(OUTPUT, GRAPH, Role.OUTPUT, name="model", inputs=(nodes[-1].value(),), order=len(nodes))
+    # Not `Role.OUTPUT`, which is drawn by what it first read: this one must stay below the maps put before it.
+    output = Node(OUTPUT, GRAPH, name="model", inputs=(nodes[-1].value(),), order=len(nodes))
     file = File(wrapper and {**wrapper, "tree": None}, recorded, defaults, by_path)
     return Module(DIALECT_NAME, [graph, output, *nodes], GRAPH, file)
 

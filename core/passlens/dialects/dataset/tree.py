@@ -15,8 +15,8 @@ def children(module: Module, node: Node) -> list[Node]:
 
 
 def parent(module: Module, node: Node) -> Node:
-    """For the last node, the output."""
-    return next(user for user in module.users(node.id) if all(link.node != node.id for link in user.links))
+    """For the last node, the output. A source that links to a lookup is not its parent."""
+    return next(user for user in module.users(node.id) if user.inputs)
 
 
 def device_maps(module: Module) -> list[Node]:
@@ -84,24 +84,14 @@ def add_node(editor: Editor, op: str, attrs: Mapping[str, Any], beside: Node, na
     )
 
 
-def put_above(editor: Editor, node: Node, child: Node) -> Node:
+def insert_above(editor: Editor, child: Node, op: str, attrs: Mapping[str, Any], name: str = "") -> Node:
+    node = add_node(editor, op, attrs, child, name)
     editor.redirect(child.value(), node.value())
     return editor.update(node, inputs=(child.value(),))
 
 
-def insert_above(editor: Editor, child: Node, op: str, attrs: Mapping[str, Any], name: str = "") -> Node:
-    return put_above(editor, add_node(editor, op, attrs, child, name), child)
-
-
-def take_out(editor: Editor, node: Node) -> None:
-    """Lets the node's one child take its place."""
+def remove(editor: Editor, node: Node) -> None:
+    """The node's one child takes its place."""
     [child] = children(editor.module, editor.module[node.id])
     editor.redirect(node.value(), child.value())
-    editor.update(node, inputs=())
-
-
-def remove(editor: Editor, node: Node) -> None:
-    take_out(editor, node)
-    for user in editor.module.users(node.id):
-        editor.update(user, links=tuple(link for link in user.links if link.node != node.id))
     editor.remove(node)

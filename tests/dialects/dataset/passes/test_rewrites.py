@@ -130,7 +130,7 @@ def test_a_generator_is_linked_only_under_an_endless_count():
     pipeline = repeat(node("GeneratorDataset"), 2)
     assert Compiled(pipeline, num_epochs=3).steps("generator-node") == []
     module = Compiled(pipeline, num_epochs=-1).trace.result
-    targets = [module[named(module, name).links[0].node].op for name in ("GeneratorDataset", "Repeat")]
+    targets = [named(module, name).attrs["reset_ancestor"] for name in ("GeneratorDataset", "Repeat")]
     assert targets == ["Repeat", "EpochCtrl"]
 
 

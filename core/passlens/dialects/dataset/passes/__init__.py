@@ -155,7 +155,7 @@ def make_registry(module: Module) -> Registry:
         "unserialized",
         "Sets the flags, caches and other facts that the file does not record.",
         preparing.apply_facts,
-        priority=1000,
+        priority=1001,
         automatic=lambda values: bool(values[own[settings.UNSERIALIZED.key]]),
     )
     passes = [

@@ -45,7 +45,7 @@ def _cached_nodes_with_sources(context: PassContext) -> list[tuple[Node, list[No
             if cached:
                 raise nested_error(context, node, cached)
             cached = node
-        if cached and source_kind(node):
+        if cached and source_kind(node) and not node.inputs:
             _check_source(context, node, cached, sources)
             sources.append(node)
     return pairs

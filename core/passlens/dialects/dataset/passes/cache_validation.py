@@ -87,7 +87,7 @@ def _repeat_error(context: PassContext, repeat: Node, cached: Node, mappable: No
         advice = f"list this branch first, or move {repeat.label} after {cached.label}."
         quirks.STALE_MAPPABLE.warn(context, repeat, harm, advice, [mappable, cached])
     message = (
-        f"A Repeat cannot come between a mappable source ({mappable.label}) and a cache. "
+        f"MindSpore refuses a Repeat before a cache once it has met a mappable source, here {mappable.label}. "
         f"Move {repeat.label} after {cached.label}."
     )
     return _refusal(context, "cache_over_mappable_repeat", message, repeat, cached)

@@ -2,11 +2,11 @@
 
 from passlens.dialects.dataset import kinds, samplers
 from passlens.dialects.dataset.kinds import Source
-from passlens.dialects.dataset.model import count_of, number, source_kind
+from passlens.dialects.dataset.model import RESET_ANCESTOR, count_of, number, source_kind
 from passlens.dialects.dataset.passes.input_validation import INVALID
 from passlens.dialects.dataset.settings import CPU_THREADS, value_of
 from passlens.dialects.dataset.tree import ancestors, annotate, last_step, set_keys, visits, walk
-from passlens.ir import Link, Module, Node, Port, Type
+from passlens.ir import Module, Node, Port, Type
 from passlens.passes import PassContext, PassError
 from passlens.wording import counted
 
@@ -54,8 +54,8 @@ def link_generators(context: PassContext) -> None:
             why = f"{endless.label} never ends, so {generator.label} asks {counters[0].label} when to restart."
             with context.step("link-generator", why, [generator, *counters]) as editor:
                 for node, above in zip([generator, *counters], counters, strict=False):
-                    if (link := Link("reset", above.id)) not in node.links:
-                        editor.update(node, links=(*node.links, link))
+                    if node.attrs.get(RESET_ANCESTOR) != above.label:
+                        set_keys(editor, node, **{RESET_ANCESTOR: above.label})
 
 
 def count_repeats(context: PassContext) -> None:

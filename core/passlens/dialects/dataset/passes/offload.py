@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from passlens.dialects.dataset import kinds
 from passlens.dialects.dataset.model import (
+    extra_of,
     input_columns,
     output_columns,
     quoted,
@@ -12,13 +13,13 @@ from passlens.dialects.dataset.operations import Operation, is_python, listed, n
 from passlens.dialects.dataset.passes.offload_hazards import warn_of_crossings, warn_of_lost_cache, warn_of_other_branch
 from passlens.dialects.dataset.settings import AUTO_OFFLOAD, value_of
 from passlens.dialects.dataset.tree import (
+    ancestors,
     annotate,
     device_maps,
     host_root,
     insert_above,
-    put_above,
+    remove,
     set_keys,
-    take_out,
     walk,
 )
 from passlens.ir import Group, Node, Outcome, Remark
@@ -46,33 +47,45 @@ class _Stay:
     blocker: Node | None = None
 
 
+@dataclass(frozen=True)
+class _Decision:
+    node: Node
+    """The map before any split."""
+    kept: int
+    """How many of its operations stay on the host."""
+    stay: _Stay | None
+    """None for a map that moves whole."""
+
+
 def offload_maps(context: PassContext) -> None:
-    module = context.module
+    for decision in _decide(context):
+        node, stay, moved = decision.node, decision.stay, None
+        if stay is None:
+            _move(context, node)
+            _explain_offloaded(context, node, None)
+            continue
+        if decision.kept < len(operations_of(node)):
+            moved = _move(context, _split(context, node, decision.kept), head=node)
+        _explain_staying(context, node, stay, decision.kept, moved)
+    _group(context)
+
+
+def _decide(context: PassContext) -> list[_Decision]:
+    """The user's last map first, since a map that stays closes its columns to all before it."""
     closed: dict[str, tuple[Node, _Stay]] = {}
-    selected = []
-    for node in walk(module, kinds.MAP):
+    decisions = []
+    for node in walk(context.module, kinds.MAP):
         operations = operations_of(node)
         stay = _unwanted(context, node) or _ineligible(node, closed)
         kept = len(operations) if stay else _host_length(operations)
-        if not stay and not kept:
-            selected.append(node)
-            _explain_offloaded(context, node)
-            continue
-        if stay is None and kept < len(operations):
-            stay = _split_at(operations[kept - 1])
-            selected.append(_split(context, node, kept))
-        stay = stay or _ends_in(operations[-1])
-        _explain_staying(context, node, stay, kept, selected[-1] if kept < len(operations) else None)
+        if stay is None and kept:
+            stay = _split_at(operations[kept - 1]) if kept < len(operations) else _ends_in(operations[-1])
+        decisions.append(_Decision(node, kept, stay))
         # The nearest map that keeps a column on the host is the one to blame, unless it is itself only blocked.
         for column in input_columns(node):
-            if stay.blocker is None or column not in closed:
+            if stay and (stay.blocker is None or column not in closed):
                 closed[column] = node, stay
-    leaving = {node.id for node in selected}
-    for node in selected:
-        warn_of_crossings(context, module[node.id], leaving)
-    for node in selected:
-        _move(context, module[node.id])
-    _group(context)
+    return decisions
 
 
 def _unwanted(context: PassContext, node: Node) -> _Stay | None:
@@ -119,20 +132,22 @@ def _split(context: PassContext, node: Node, kept: int) -> Node:
     why = f"{shown_name(head[-1])} cannot be offloaded, so what follows it becomes a map of its own: {listed(tail)}."
     with context.step("split-map", why, [node]) as editor:
         set_keys(editor, node, operations=head)
-        copy = insert_above(editor, node, kinds.MAP, {**node.attrs, "operations": tail}, f"{node.label} (tail)")
-    _explain_offloaded(context, copy, head=node)
-    return copy
+        return insert_above(editor, node, kinds.MAP, {**node.attrs, "operations": tail}, f"{node.label} (tail)")
 
 
-def _move(context: PassContext, node: Node) -> None:
+def _move(context: PassContext, node: Node, head: Node | None = None) -> Node:
+    """Returns the map on the device. It is a new node, so that before and after can share one layout."""
     module = context.module
-    why = (
-        f"{node.label} leaves the host: the device runs {listed(operations_of(node))} on {quoted(input_columns(node))}."
-    )
-    with context.step("offload-map", why, [node]) as editor:
-        take_out(editor, node)
-        put_above(editor, node, host_root(module))
-        annotate(editor, node, on_device=True)
+    passed = list(ancestors(module, node))
+    work = f"{listed(operations_of(node))} on {quoted(input_columns(node))}"
+    with context.step("offload-map", f"{node.label} leaves the host: the device runs {work}.", [node]) as editor:
+        remove(editor, node)
+        moved = insert_above(editor, host_root(module), kinds.MAP, node.attrs, node.label)
+        annotate(editor, moved, on_device=True, path=extra_of(head or node).path)
+    _explain_offloaded(context, moved, head)
+    warn_of_lost_cache(context, moved, head)
+    warn_of_crossings(context, moved, passed)
+    return moved
 
 
 def _group(context: PassContext) -> None:
@@ -147,7 +162,7 @@ def _group(context: PassContext) -> None:
 # Reasons
 
 
-def _explain_offloaded(context: PassContext, node: Node, head: Node | None = None) -> None:
+def _explain_offloaded(context: PassContext, node: Node, head: Node | None) -> None:
     asked = "its offload flag is True" if node.attrs.get("offload") else "auto offload is on"
     what = f"this tail of {head.label}" if head else "every operation"
     message = (
@@ -157,7 +172,6 @@ def _explain_offloaded(context: PassContext, node: Node, head: Node | None = Non
     context.remark(Remark(node.id, "offload", Outcome.PASSED, message, related=(head.id,) if head else ()))
     for place, operation in enumerate(operations_of(node), 1):
         _explain_operation(context, node, place, Outcome.PASSED, f"{shown_name(operation)} runs on the device.")
-    warn_of_lost_cache(context, node, head)
 
 
 def _explain_staying(context: PassContext, node: Node, stay: _Stay, kept: int, tail: Node | None) -> None:

@@ -37,11 +37,9 @@ def warn_of_lost_cache(context: PassContext, node: Node, head: Node | None) -> N
     quirks.LOST_CACHE.warn(context, node, harm, advice, [head] if head else [])
 
 
-def warn_of_crossings(context: PassContext, node: Node, leaving: set[int]) -> None:
-    """`leaving` holds the ids of all the maps that go to the device, which keep their order."""
-    columns = input_columns(node)
-    staying = (above for above in ancestors(context.module, node) if above.id not in leaving)
-    crossed = [(above, effect) for above in staying if (effect := _effect(above, columns))]
+def warn_of_crossings(context: PassContext, node: Node, passed: list[Node]) -> None:
+    """`passed` holds the host's nodes that used to come after the map, nearest first."""
+    crossed = [(above, effect) for above in passed if (effect := _effect(above, input_columns(node)))]
     if crossed:
         above, effect = crossed[0]
         harm = f"On the device, this map runs after {above.label} instead of before it. {effect}"

@@ -1,24 +1,20 @@
 """AddSkip and SkipPushdown: resuming from a step above 0."""
 
 from passlens.dialects.dataset import kinds, samplers
-from passlens.dialects.dataset.model import count_of, has_batch_size_function, is_mappable, number
+from passlens.dialects.dataset.model import ONCE_ONLY, count_of, has_batch_size_function, is_mappable, number
 from passlens.dialects.dataset.settings import DATASET_SIZE, FAST_RECOVERY, INIT_STEP, NUM_EPOCHS, value_of
 from passlens.dialects.dataset.tree import (
     children,
     insert_above,
     last_step,
-    put_above,
     remove,
     set_keys,
-    take_out,
     walk,
 )
-from passlens.ir import Node, Outcome, Remark
+from passlens.ir import Editor, Node, Outcome, Remark
 from passlens.passes import PassContext, PassError
 from passlens.wording import counted
 
-ONCE_ONLY = "once_only"
-"""The key that marks a Skip which applies to the first epoch alone."""
 _ROW_FOR_ROW = (kinds.MAP, kinds.PROJECT, kinds.RENAME)
 
 
@@ -39,7 +35,7 @@ def add_skip(context: PassContext) -> None:
         count = step % size
         why = f"With epochs of {size:,} steps, resuming from step {step:,} skips {count:,} in the first epoch."
     with context.step("add-skip", why, [last]) as editor:
-        insert_above(editor, last, kinds.SKIP, {"count": count, ONCE_ONLY: True}, "Skip (resume)")
+        _insert_skip(editor, last, count)
 
 
 def push_skip_down(context: PassContext) -> None:
@@ -49,8 +45,13 @@ def push_skip_down(context: PassContext) -> None:
         if reason := _reason_to_replay(context):
             _explain_staying(context, skip, reason)
         else:
-            while _sink(context, context.module[skip.id]):
-                pass
+            sinking: Node | None = context.module[skip.id]
+            while sinking:
+                sinking = _sink(context, sinking)
+
+
+def _insert_skip(editor: Editor, child: Node, count: int) -> Node:
+    return insert_above(editor, child, kinds.SKIP, {"count": count, ONCE_ONLY: True}, "Skip (resume)")
 
 
 def _is_resumed(node: Node) -> bool:
@@ -65,8 +66,8 @@ def _reason_to_replay(context: PassContext) -> str:
     return f"the order that {shuffles[0].label} gives depends on all earlier rows" if shuffles else ""
 
 
-def _sink(context: PassContext, skip: Node) -> bool:
-    """Moves the skip past one node, and says whether it may go further."""
+def _sink(context: PassContext, skip: Node) -> Node | None:
+    """Takes the skip past one node. Returns the new Skip that stands for it there, if it may go further."""
     [below], count = children(context.module, skip), count_of(skip)
     is_fixed_batch = below.op == kinds.BATCH and not has_batch_size_function(below)
     if count == 0:
@@ -86,12 +87,11 @@ def _sink(context: PassContext, skip: Node) -> bool:
             batches = counted(count, "batch", "batches")
             why = f"Skipping {batches} after {below.label} is skipping {counted(rows, 'row')} before it."
         with context.step("push-skip", why, [skip, below]) as editor:
-            take_out(editor, skip)
-            put_above(editor, set_keys(editor, skip, count=rows), children(context.module, below)[0])
-        return True
+            remove(editor, skip)
+            return _insert_skip(editor, children(context.module, below)[0], rows)
     else:
         _explain_staying(context, skip, f"MindSpore cannot tell which rows {below.label} would give first", below)
-    return False
+    return None
 
 
 def _explain_staying(context: PassContext, skip: Node, reason: str, blocker: Node | None = None) -> None:
