@@ -11,7 +11,7 @@ from passlens.ir import Change
 from passlens.picture import metrics
 from passlens.picture.hints import Family
 from passlens.picture.metrics import CAPTION, CELL, CELL_NAME, HEADER_HEIGHT, SIDE_PADDING, TITLE, text_width
-from passlens.picture.scene import NO_TINT, Box, Card, Edge, Frame, Kind, Label, Piece
+from passlens.picture.scene import NO_TINT, Box, Card, Edge, Frame, Kind, Label, Piece, Sticky
 from passlens_app.theme import MARKS, Theme, blend, scene_font
 
 TEXT_ZOOM = 0.3
@@ -78,7 +78,7 @@ class ScenePainter:
 
     def draw(self, pieces: Iterable[Piece], region: Box) -> None:
         near = region.grown(OVERHANG + BADGE / self._zoom)
-        pieces = [piece for piece in pieces if piece.box.meets(near)]
+        pieces = [piece for piece in pieces if piece.extent.meets(near)]
         cards = [card for piece in pieces for card in piece.cards if card.box.meets(near)]
         edges = [edge for piece in pieces for edge in piece.edges if edge_box(edge).meets(near)]
         frames = [piece.frame for piece in pieces if piece.frame]
@@ -105,6 +105,17 @@ class ScenePainter:
             for card in piece.cards:
                 if card.tag:
                     self._tag(card)
+            for note in piece.notes:
+                self._note(note)
+
+    def _note(self, note: Sticky) -> None:
+        theme, box = self._theme, note.box
+        self._shape(box, 3, blend(theme["card"], theme["note"], 0.22), QPen(theme["note"], 1))
+        if self._zoom >= TEXT_ZOOM:
+            self._badge(box.x + 13, box.y + 12, str(note.number), theme["note"])
+            for place, line in enumerate(note.lines):
+                middle = box.y + 5 + (place + 0.5) * metrics.NOTE_LINE_HEIGHT
+                self._text(box.x + metrics.NOTE_INSET, middle, line, metrics.NOTE, theme["text"])
 
     def _text(self, x: float, middle: float, text: str, font: metrics.Font, colour: QColor) -> None:
         self._painter.setFont(scene_font(font))
@@ -269,6 +280,8 @@ class ScenePainter:
             self._badge(box.x - 1, box.y, f"~{card.changes_inside:,}", theme["changed"])
         if card.problems:
             self._badge(box.right + 1, box.y, "!" if card.problems == 1 else f"!{card.problems:,}", theme["error"])
+        if card.note:
+            self._badge(box.x - 1, box.bottom, str(card.note), theme["note"])
         if card.opens is not None:
             self._shape(Box(box.right - BADGE, box.bottom - BADGE, 2 * BADGE, 2 * BADGE), BADGE, theme["accent"])
             self._chevron(box.right + 0.5, box.bottom, 1, 0, theme["on_mark"])

@@ -16,6 +16,12 @@ T = TypeVar("T")
 
 
 def read_json(path: Path) -> Any:
+    return parse_json(read_text(path), path)
+
+
+def parse_json(text: str, path: Path | str) -> Any:
+    """`path` says in messages where the text is from."""
+
     def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         found: dict[str, Any] = {}
         for key, value in pairs:
@@ -25,14 +31,14 @@ def read_json(path: Path) -> Any:
         return found
 
     try:
-        return json.loads(read_text(path), object_pairs_hook=without_repeats)
+        return json.loads(text, object_pairs_hook=without_repeats)
     except json.JSONDecodeError as error:
         raise InputError(f"{path}, line {error.lineno}, column {error.colno}: not valid JSON: {error.msg}.") from error
     except RecursionError as error:
         raise InputError(f"{path} is nested too deeply.") from error
 
 
-def convert(data: object, kind: type[T], path: Path) -> T:
+def convert(data: object, kind: type[T], path: Path | str) -> T:
     """Checks plain data against a msgspec type."""
     try:
         return msgspec.convert(data, kind)

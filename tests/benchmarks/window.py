@@ -81,7 +81,7 @@ class Visit:
 
     def measure(self, model):
         pipeline, navigator = self.window.pipeline, self.window.navigator
-        first = self.timed(lambda: pipeline.open(Launch(model)))
+        first = self.timed(lambda: pipeline.open(Launch.of_paths([model])))
         running = self.timed(self.rest)
         busiest = max(pipeline.summary.rows, key=lambda row: row.steps)
         choosing = self.timed(lambda: navigator.go(position_of(busiest)))

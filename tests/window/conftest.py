@@ -13,7 +13,7 @@ def start_window(qtbot, tmp_path):
 
     def start(size=(1500, 950)):
         window = MainWindow(QSettings(str(tmp_path / "settings.ini"), QSettings.Format.IniFormat), size=QSize(*size))
-        qtbot.addWidget(window)
+        qtbot.addWidget(window, before_close_func=lambda window: window.pipeline.forget())
         window.show()
         with qtbot.waitActive(window):
             window.activateWindow()

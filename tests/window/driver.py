@@ -19,11 +19,11 @@ class Driver:
         return self
 
     def open(self, path, **pipeline):
-        self.window.pipeline.open(Launch(path, pipeline))
+        self.window.pipeline.open(Launch.of_paths([path], pipeline))
         return self.settle()
 
     def open_example(self, name):
-        self.window.files.open_example(name)
+        self.window.workspaces.open_example(name)
         return self.settle()
 
     @property

@@ -34,7 +34,7 @@ def test_step_toggle_and_save_by_keyboard(screen, tmp_path):
         xdotool("windowfocus", "--sync", xdotool("search", "--sync", "--onlyvisible", "--name", title))
 
     def saved_operators(name):
-        xdotool("key", "ctrl+s")
+        xdotool("key", "ctrl+g")
         focus("Save the graph")
         xdotool("key", "ctrl+a")
         xdotool("type", str(tmp_path / name))

@@ -3,6 +3,7 @@ from typing import Any
 
 import click
 
+from passlens.errors import InputError
 from passlens_app.options import FILE, json_option, pipeline_options
 from passlens_app.terminal import print_json, print_line, print_table
 
@@ -10,9 +11,12 @@ from passlens_app.terminal import print_json, print_line, print_table
 @click.command("passes")
 @click.argument("file", type=FILE, required=False)
 @click.option("--write-config", type=FILE, metavar="OUT.json", help="Save this pipeline as a config for --config.")
+@click.option("--export-config", type=FILE, metavar="OUT.json", help="Save it in the modelled system's own format.")
 @json_option
 @pipeline_options
-def command(file: Path | None, write_config: Path | None, as_json: bool, pipeline: dict[str, Any]) -> int:
+def command(
+    file: Path | None, write_config: Path | None, export_config: Path | None, as_json: bool, pipeline: dict[str, Any]
+) -> int:
     """List the passes in run order. With no FILE, those for ONNX."""
     from passlens.debugger.document import Document
     from passlens.debugger.examples import default_example
@@ -23,6 +27,11 @@ def command(file: Path | None, write_config: Path | None, as_json: bool, pipelin
     plan = document.registry.plan(document.configure(**pipeline))
     if write_config:
         plan.config.write(write_config)
+    if export_config:
+        exports = list(document.dialect.config_exports().values())
+        if not exports:
+            raise InputError(f"The passes for {document.dialect.title} have no other format: use --write-config.")
+        exports[0](plan, export_config)
     report = plan_report(plan)
     if as_json:
         print_json(report)

@@ -13,9 +13,10 @@ MOST_FINDINGS = 20
 @click.command("run")
 @click.argument("file", type=FILE)
 @click.option("-o", "--output", type=FILE, metavar="OUT", help="Write the result here. Not done if a pass fails.")
+@click.option("--provenance", is_flag=True, help="Record in each rewritten node which nodes it came from.")
 @json_option
 @pipeline_options
-def command(file: Path, output: Path | None, as_json: bool, pipeline: dict[str, Any]) -> int:
+def command(file: Path, output: Path | None, provenance: bool, as_json: bool, pipeline: dict[str, Any]) -> int:
     """Run the pipeline, and write the result in the input's format."""
     from passlens.debugger.document import Document, save
     from passlens.debugger.report import run_report
@@ -23,7 +24,7 @@ def command(file: Path, output: Path | None, as_json: bool, pipeline: dict[str, 
     document = Document(file, mapped=output is None or output.resolve() != file.resolve())
     trace = document.run(document.configure(**pipeline))
     if output and not trace.error:
-        save(trace.result, output)
+        save(trace.result, output, trace if provenance else None)
     report = run_report(document, trace)
     if as_json:
         print_json(report)

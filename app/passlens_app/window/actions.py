@@ -1,5 +1,6 @@
 """Makes actions, so that each is in a menu, in the command palette and on its shortcut."""
 
+import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -75,6 +76,18 @@ class Actions(QObject):
         for title, menu in self._menus:
             menu.aboutToShow.emit()
             yield from ((title, action) for action in menu.actions() if action.text() and action not in submenus)
+
+    def choices(self) -> list[tuple[str, str, Callable[[], object]]]:
+        """For the command palette."""
+        return [
+            (
+                re.sub(r"&(.)", r"\1", f"{menu}: {action.text()}"),
+                action.shortcut().toString(QKeySequence.SequenceFormat.NativeText),
+                action.trigger,
+            )
+            for menu, action in self.listed()
+            if action.isEnabled() and action.isVisible()
+        ]
 
     def _recolour(self) -> None:
         for action, name in self._icons.items():

@@ -1,15 +1,14 @@
-"""Opening and saving from the window: dialogs, recent files, and noticing that the open file has changed."""
+"""Saving from the window, file dialogs, recent files, and noticing that the open file has changed."""
 
+import re
 from collections.abc import Callable
 from pathlib import Path
 
 from PySide6.QtCore import QFileSystemWatcher, QObject, QSettings, Qt, Signal
 from PySide6.QtWidgets import QFileDialog, QWidget
 
-from passlens.debugger.messages import OPENABLE_SUFFIXES
 from passlens.debugger.timeline import ORIGINAL, WHOLE
 from passlens.errors import InputError
-from passlens_app.launch import Launch
 from passlens_app.window.navigator import Navigator
 from passlens_resources import EXAMPLES
 
@@ -37,26 +36,17 @@ class Files(QObject):
         self._settings.remove("recent")
 
     def _remember(self) -> None:
-        assert self._pipeline.file is not None
-        path = self._pipeline.file.path.absolute()
+        launch = self._pipeline.launch
+        assert launch is not None
         if self._watcher.files():
             self._watcher.removePaths(self._watcher.files())
-        self._watcher.addPath(str(path))
+        self._watcher.addPaths([str(path) for path in launch.paths])
+        self.add_recent(launch.workspace_path or launch.paths[0])
+
+    def add_recent(self, path: Path) -> None:
+        path = path.absolute()
         if not path.is_relative_to(EXAMPLES):
             self._settings.setValue("recent", [str(each) for each in dict.fromkeys([path, *self.recent])][:MOST_RECENT])
-
-    def open(self, path: Path) -> None:
-        self._pipeline.open(Launch(path))
-
-    def open_example(self, name: str) -> None:
-        self._pipeline.open(Launch.of_example(name))
-
-    def choose_file(self) -> None:
-        patterns = " ".join(f"*{suffix}" for suffix in OPENABLE_SUFFIXES)
-        self.ask_for_path("Open a graph", f"Graphs ({patterns});;All files (*)", self.open)
-
-    def choose_folder(self) -> None:
-        self.ask_for_path("Open a folder of dumps", "", self.open, folder=True)
 
     def save_graph(self, before: bool = False) -> None:
         file, position = self._pipeline.file, self._navigator.shown_position
@@ -79,6 +69,15 @@ class Files(QObject):
     def save_config(self) -> None:
         if (config := self._pipeline.config) is not None:
             self.ask_for_path("Save the pass config", _CONFIG_FILTER, self.writer(config.write), save_as="passes.json")
+
+    def export_config(self, title: str) -> None:
+        def export(path: Path) -> None:
+            self._pipeline.ask(
+                "", "export_config", title, self._pipeline.config, path, then=lambda _: self.saved.emit(path)
+            )
+
+        name = re.search(r"[\w.-]+\.json", title)
+        self.ask_for_path(title, _CONFIG_FILTER, export, save_as=name[0] if name else "passes.json")
 
     def writer(self, write: Callable[[Path], object]) -> Callable[[Path], None]:
         """`write`, with its outcome told to the user."""

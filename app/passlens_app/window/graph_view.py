@@ -6,14 +6,15 @@ from PySide6.QtCore import QSizeF, Qt
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QBoxLayout, QStackedWidget, QWidget
 
-from passlens.debugger.messages import Goal
+from passlens.debugger.messages import Goal, Mode, NodeName
 from passlens.debugger.timeline import ORIGINAL
 from passlens.picture.scene import DETAIL_ZOOM, Box, Kind, Side
+from passlens.wording import counted
 from passlens_app.window.camera import Camera
 from passlens_app.window.canvas import Canvas
 from passlens_app.window.look import Look, panel, stack
 from passlens_app.window.minimap import Minimap
-from passlens_app.window.navigator import Anchors, Mode, Navigator
+from passlens_app.window.navigator import Anchors, Navigator
 from passlens_app.window.text_diff import TextDiff
 
 READABLE_ZOOM = 0.45
@@ -85,6 +86,15 @@ class GraphView(QStackedWidget):
         ):
             self._navigator.fold(scope, True, card.node)
 
+    def anchor(self) -> tuple[NodeName, tuple[float, float]] | None:
+        """The card nearest to the middle of the view, and the way from its top edge to there."""
+        camera = self.camera
+        cards = [card for card in self.active_pane.visible_cards() if card.kind is Kind.NODE]
+        card = min(cards, key=lambda card: math.dist(card.box.centre, (camera.x, camera.y)), default=None)
+        if card is None:
+            return None
+        return NodeName(card.tooltip, card.node), (camera.x - card.box.centre[0], camera.y - card.box.y)
+
     def _viewport(self, pane_count: int) -> tuple[Box, float, Anchors]:
         camera = self.camera
         cards = [card for pane in self.panes[: self._area.count] for card in pane.visible_cards()]
@@ -108,7 +118,12 @@ class GraphView(QStackedWidget):
         area.place()
         for pane, side in zip(self.panes, sides, strict=False):
             pane.side = side
-            pane.caption = "" if navigator.shown_position == ORIGINAL else _CAPTIONS[side]
+            pane.caption = _CAPTIONS[side] if navigator.shown_position != ORIGINAL or len(sides) > 1 else ""
+            if navigator.pinned and side is Side.BEFORE:
+                pane.caption = "Pinned"
+            if shown.offload and side is not Side.OVERLAY:
+                count = counted(shown.offload.partitions[side is Side.AFTER], "partition")
+                pane.caption = " · ".join(filter(None, [pane.caption, count]))
             pane.setAccessibleName(pane.caption or "Graph")
         if had_focus and not self.active_pane.hasFocus():
             self.active_pane.setFocus()
@@ -121,7 +136,13 @@ class GraphView(QStackedWidget):
         if shown is None or shown.box is None:
             return
         box, anchor = shown.box, self._navigator.anchors.get(-1 if shown.focus is None else shown.focus)
-        if shown.goal is Goal.START:
+        if (
+            (place := self._navigator.resumed)
+            and shown.goal is Goal.KEEP
+            and self._navigator.shown_position == self._navigator.position
+        ):
+            camera.jump(box.centre[0] + place.offset[0], box.y + place.offset[1], place.zoom)
+        elif shown.goal is Goal.START:
             self._first_zoom = camera.size.width() / box.width
             camera.jump(*box.centre, self._first_zoom)
         elif shown.goal is Goal.KEEP and anchor is not None and not has_turned:
@@ -138,7 +159,7 @@ class GraphView(QStackedWidget):
 
     def _on_pieces(self) -> None:
         for piece in self._navigator.pieces.values():
-            self.camera.bounds = self.camera.bounds.joined(piece.box)
+            self.camera.bounds = self.camera.bounds.joined(piece.extent)
         self._fetch_pieces()
 
     def _fetch_pieces(self) -> None:

@@ -3,7 +3,7 @@
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFrame, QLabel, QToolButton
 
-from passlens.debugger.messages import Crumb, PassRow, Position, Shown
+from passlens.debugger.messages import Crumb, Mode, PassRow, Position, Shown
 from passlens.debugger.timeline import WHOLE
 from passlens.passes import Status
 from passlens.wording import counted
@@ -44,13 +44,23 @@ class Header(QFrame):
             return
         position = navigator.shown_position
         title, why = self._words(shown, position, timeline.row(position) if timeline else None)
+        if navigator.pinned and navigator.mode is not Mode.AFTER:
+            why = (
+                "The differences are inferred by comparing the two graphs."
+                if shown.view.trace < 0
+                else "All that lies between the two states."
+            )
+            title = f"Pinned: {navigator.pinned}  ›  {navigator.state_title}"
         self.title.setText(title)
         self.why.setText(why)
-        marks = (
+        marks = [
             f"<span style='color: {self._look.theme.change(change).name()}'>{mark}{count:,} {change.value}</span>"
             for change, mark in MARKS.items()
             if (count := shown.counts.get(change))
-        )
+        ]
+        if offload := shown.offload:
+            moves = {"onto the device": offload.gained, "off the device": offload.lost}
+            marks += [f"{count:,} {where}" for where, count in moves.items() if count]
         self._counts.setText("&nbsp;&nbsp;&nbsp;".join(marks))
         if shown.crumbs != self._shown_crumbs:
             self._set_crumbs(shown.crumbs)

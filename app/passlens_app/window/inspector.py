@@ -42,7 +42,9 @@ class Inspector(QWidget):
     def _refresh(self) -> None:
         navigator = self._navigator
         if navigator.shown is not None:
-            navigator.pipeline.ask("inspect", "inspect", navigator.shown.view, navigator.subject, then=self._show)
+            navigator.pipeline.ask(
+                "inspect", "inspect", navigator.shown.view, navigator.subject, navigator.asked_rule, then=self._show
+            )
 
     def _show(self, inspection: Inspection) -> None:
         self._navigator.name_selection(inspection.node, inspection.name)
@@ -74,9 +76,9 @@ class Inspector(QWidget):
             self._navigator.reveal(node)
 
     def _follow(self, url: QUrl) -> None:
-        number = int(url.path())
-        if url.scheme() == "step" and self.inspection is not None:
-            self._navigator.go_to_state(number, self.inspection.node)
+        number, *steps = map(int, url.path().split("@"))
+        if steps:
+            self._navigator.go_to_state(steps[0], number)
         elif url.scheme() == "graph":
             self._navigator.enter(number)
         else:
@@ -122,7 +124,7 @@ def _row_name(row: Row) -> str:
 
 
 def _row(row: Row, theme: Theme, name_width: int) -> str:
-    target = f"node:{row.node}" if row.node is not None else f"step:{row.step}" if row.step is not None else ""
+    target = "" if row.node is None else f"node:{row.node}" + ("" if row.step is None else f"@{row.step}")
     lines = [_link(target, row.text, theme) if target else _text(row.text)] if row.text else []
     if row.note:
         lines.append(_span(re.sub(r"(?<=[^\W\d])×|×(?=[^\W\d])", " × ", row.note), theme, "muted"))

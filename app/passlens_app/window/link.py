@@ -24,7 +24,7 @@ class Link(QObject):
         super().__init__(parent)
         self.worker = worker
         self._waiting: dict[int, tuple[str, Callback | None, Callable[[str], object] | None]] = {}
-        self._is_closed = False
+        self.is_closed = False
         self._answered.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
         self._ended.connect(self._on_ended, Qt.ConnectionType.QueuedConnection)
         worker.listen(self._answered.emit, self._ended.emit)
@@ -41,7 +41,7 @@ class Link(QObject):
         then: Callback | None = None,
         otherwise: Callable[[str], object] | None = None,
     ) -> None:
-        if not self._is_closed:
+        if not self.is_closed:
             self.expect(self.worker.send(channel, method, *arguments), channel, then, otherwise)
 
     def expect(
@@ -53,13 +53,13 @@ class Link(QObject):
         self.busy_changed.emit()
 
     def close(self) -> None:
-        if not self._is_closed:
-            self._is_closed = True
+        if not self.is_closed:
+            self.is_closed = True
             self._waiting.clear()
             self.worker.stop()
 
     def _deliver(self, answer: Answer) -> None:
-        if self._is_closed:
+        if self.is_closed:
             return
         if answer.number == EVENT:
             self.reported.emit(answer)
@@ -75,6 +75,6 @@ class Link(QObject):
             self.busy_changed.emit()
 
     def _on_ended(self) -> None:
-        if not self._is_closed:
+        if not self.is_closed:
             self.close()
             self.died.emit()

@@ -9,6 +9,8 @@ from PySide6.QtWidgets import QApplication, QDockWidget, QMainWindow, QMenu, QSp
 from passlens.debugger.timeline import ORIGINAL, position_of
 from passlens.passes import Failure, Status
 from passlens_app.window.actions import Actions
+from passlens_app.window.debugging import Debugging
+from passlens_app.window.desk import DeskKeeper
 from passlens_app.window.files import Files
 from passlens_app.window.graph_view import GraphView
 from passlens_app.window.header import Header
@@ -16,18 +18,27 @@ from passlens_app.window.inspector import Inspector
 from passlens_app.window.look import SYSTEM, Look, label, panel, stack, tool_button
 from passlens_app.window.menus import add_menus, make_toolbar
 from passlens_app.window.navigator import Navigator
+from passlens_app.window.notes import Notes
+from passlens_app.window.offloading import Offloading
 from passlens_app.window.pass_list import PassList
 from passlens_app.window.pass_settings import PassSettings
-from passlens_app.window.picker import CommandPalette, NodeSearch
+from passlens_app.window.picker import ListPicker, NodeSearch
 from passlens_app.window.pipeline import Pipeline
 from passlens_app.window.player import Player
 from passlens_app.window.scrubber import Scrubber
 from passlens_app.window.status import Banner, StatusBar
-from passlens_app.window.tables import Tables
+from passlens_app.window.tabs import Tables
+from passlens_app.window.workspaces import Workspaces
 
 DEFAULT_SIZE = QSize(1500, 950)
 PASSES_WIDTH, INSPECTOR_WIDTH = 320, 300
 MESSAGE_MS = 6000
+NODE_MENU = (
+    ("source", "reader"),
+    ("why-not", "break-node", "break-operator", "note"),
+    ("force-node-on", "force-node-off", "force-operator-on", "force-operator-off"),
+)
+CANVAS_MENU = (("fit", "start", "unfold-all"),)
 Area = Qt.DockWidgetArea
 
 
@@ -46,7 +57,8 @@ class MainWindow(QMainWindow):
         self.pipeline = Pipeline(self)
         # Before the navigator hears of a file, since it frames the first picture for the size of the panes.
         self.pipeline.opened.connect(self._make_room)
-        self.navigator = navigator = Navigator(self.pipeline)
+        self.keeper = DeskKeeper(self.pipeline)
+        self.navigator = navigator = Navigator(self.pipeline, self.keeper)
         self.player = Player(navigator)
         self.files = Files(self, navigator, settings)
         self.commands = Actions(self, self.look)
@@ -59,9 +71,13 @@ class MainWindow(QMainWindow):
         self.tables = Tables(navigator, self.look)
         self.banner = Banner()
         self.search = NodeSearch(self, self.look, navigator)
-        self.palette_box = CommandPalette(self, self.look, self.commands.listed)
+        self.palette_box = ListPicker(self, self.look)
         self.welcome: QWidget | None = None
         self.docks = self._make_docks()
+        self.offloading = Offloading(self)
+        self.debugging = Debugging(self)
+        self.notes = Notes(self)
+        self.workspaces = Workspaces(self)
         add_menus(self)
         self.toolbar = make_toolbar(self)
         self.status = StatusBar(navigator, self.graph.camera, self.tables, self.look, self.commands["cancel"])
@@ -71,6 +87,11 @@ class MainWindow(QMainWindow):
 
     def has_file(self) -> bool:
         return self.pipeline.file is not None
+
+    def has_node(self) -> bool:
+        """Whether the inspector shows a node that actions can apply to."""
+        inspection = self.inspector.inspection
+        return self.has_file() and inspection is not None and inspection.node == self.navigator.subject
 
     @property
     def is_idle(self) -> bool:
@@ -109,7 +130,7 @@ class MainWindow(QMainWindow):
         grip = QWidget()
         grip.setLayout(stack(margins=(0, 1)))
         self.docks["tables"].setTitleBarWidget(grip)
-        keys = ("previous-pass", "previous-step", "play", "next-step", "next-pass")
+        keys = ("previous-pass", "previous-step", "play", "next-step", "next-pass", "continue")
         controls = stack(
             *(tool_button(commands[key]) for key in keys), self.scrubber, across=True, margins=(8, 2), spacing=1
         )
@@ -134,12 +155,18 @@ class MainWindow(QMainWindow):
         pipeline.refused.connect(self._on_refused)
         self.look.changed.connect(self._restyle)
         self.player.changed.connect(self._on_playing)
-        self.files.saved.connect(lambda path: self.status.showMessage(f"Saved {path}", MESSAGE_MS))
+        self.files.saved.connect(lambda path: self.tell(f"Saved {path}"))
         self.files.changed_on_disk.connect(
             lambda: self.banner.tell("The file has changed on disk.", self.commands["reload"])
         )
         self.status.findings.clicked.connect(self.commands["tables"].trigger)
-        for signal in (navigator.moved, navigator.shown_changed, pipeline.busy_changed, pipeline.summary_changed):
+        for signal in (
+            navigator.moved,
+            navigator.shown_changed,
+            self.keeper.changed,
+            pipeline.busy_changed,
+            pipeline.summary_changed,
+        ):
             signal.connect(self.commands.refresh)
         for dock in self.docks.values():
             dock.visibilityChanged.connect(self.commands.refresh)
@@ -147,8 +174,9 @@ class MainWindow(QMainWindow):
             pane.menu_opening.connect(self._extend_menu)
 
     def _extend_menu(self, menu: QMenu) -> None:
-        keys = ("source", "reader") if self.navigator.selection else ("fit", "start", "unfold-all")
-        menu.addActions([self.commands[key] for key in keys])
+        for keys in NODE_MENU if self.navigator.selection else CANVAS_MENU:
+            menu.addActions([self.commands[key] for key in keys if self.commands[key].isEnabled()])
+            menu.addSeparator()
 
     def _restyle(self) -> None:
         self.setStyleSheet(self.look.theme.style_sheet())
@@ -168,13 +196,15 @@ class MainWindow(QMainWindow):
     def show_welcome(self) -> None:
         from passlens_app.window.welcome import Welcome
 
+        if not self.workspaces.may_leave(self.show_welcome):
+            return
         if self.welcome is not None:
             self.welcome.deleteLater()
         self.pipeline.forget()
         welcome = self.welcome = Welcome([path for path in self.files.recent if path.exists()])
-        welcome.open_asked.connect(self.files.choose_file)
-        welcome.file_chosen.connect(self.files.open)
-        welcome.example_chosen.connect(self.files.open_example)
+        welcome.open_asked.connect(self.workspaces.choose_file)
+        welcome.file_chosen.connect(self.workspaces.open)
+        welcome.example_chosen.connect(self.workspaces.open_example)
         self._pages.setCurrentIndex(self._pages.addWidget(welcome))
         self._dock_state = self._dock_state or self.saveState()
         for widget in (*self.docks.values(), self.toolbar):
@@ -184,10 +214,11 @@ class MainWindow(QMainWindow):
         self.commands.refresh()
         welcome.open_button.setFocus()
 
-    def _on_opened(self) -> None:
+    def _on_opened(self, again: bool) -> None:
         file = self.pipeline.file
         assert file is not None
-        self.setWindowTitle(f"{file.path.name} – Passlens".replace("[*]", "[*][*]"))
+        if not again:
+            self.pass_list.hide_idle(file.hides_idle_passes)
         plumbing = self.commands["hide_plumbing"]
         plumbing.setText(f"Hide {file.plumbing_name}")
         plumbing.setVisible(bool(file.plumbing_name))
@@ -215,6 +246,13 @@ class MainWindow(QMainWindow):
                 name, self.tables.currentWidget()
             ).setFocus()
 
+    def tell(self, message: str) -> None:
+        self.status.showMessage(message, MESSAGE_MS)
+
+    def show_table(self, page: QWidget) -> None:
+        self.docks["tables"].show()
+        self.tables.setCurrentWidget(page)
+
     def _on_playing(self) -> None:
         self.commands.set_icon(self.commands["play"], "pause" if self.player.is_playing else "play")
         self.commands.refresh()
@@ -241,9 +279,12 @@ class MainWindow(QMainWindow):
             event.acceptProposedAction()
 
     def dropEvent(self, event: QDropEvent) -> None:
-        self.files.open(next(Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()))
+        self.workspaces.open(next(Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()))
 
     def closeEvent(self, event: QCloseEvent) -> None:
+        if not self.workspaces.may_leave(self.close):
+            event.ignore()
+            return
         self._settings.setValue("geometry", self.saveGeometry())
         self._settings.setValue("docks", self._dock_state or self.saveState())
         if self._keeps_theme:

@@ -8,11 +8,10 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtWidgets import QMenu, QSizePolicy, QToolBar, QWidget
 
-from passlens.debugger.messages import Goal, Position
+from passlens.debugger.messages import Goal, Mode, Position
 from passlens.debugger.timeline import ORIGINAL, WHOLE, Timeline
 from passlens.picture.arrangement import Folding
 from passlens_app.window.look import SYSTEM, menu_text, tool_button
-from passlens_app.window.navigator import Mode
 
 if TYPE_CHECKING:
     from passlens_app.window.main_window import MainWindow
@@ -21,7 +20,11 @@ ZOOM_STEP = 1.25
 
 
 def add_menus(window: MainWindow) -> None:
-    for add_menu in (_file_menu, _pipeline_menu, _step_menu, _view_menu, _go_menu, _window_menu):
+    for add_menu in (_file_menu, _edit_menu, _pipeline_menu, _step_menu):
+        add_menu(window)
+    window.debugging.add_menu()
+    window.offloading.add_menu()
+    for add_menu in (_view_menu, _go_menu, _window_menu):
         add_menu(window)
 
 
@@ -29,14 +32,17 @@ def _file_menu(window: MainWindow) -> None:
     files, pipeline = window.files, window.pipeline
     menu = window.commands.menu("&File")
     add = partial(window.commands.add, menu)
-    add("open", "&Open…", files.choose_file, "Ctrl+O", "folder-open")
-    add("open-folder", "Open a dump &folder…", files.choose_folder, "Ctrl+Shift+O")
+    add("open", "&Open…", window.workspaces.choose_file, "Ctrl+O", "folder-open")
+    add("open-folder", "Open a dump &folder…", window.workspaces.choose_folder, "Ctrl+Shift+O")
+    add("compare", "&Compare with another file…", window.workspaces.choose_other, when=window.has_file)
     recent, examples = (window.commands.menu(title, menu) for title in ("Open &recent", "Open an &example"))
     recent.aboutToShow.connect(lambda: _list_recent(window, recent))
     examples.aboutToShow.connect(lambda: _list_examples(window, examples))
     add("reload", "Re&load", pipeline.reload, "Ctrl+R", "arrow-clockwise", when=window.has_file)
     menu.addSeparator()
-    add("save", "&Save the graph after…", files.save_graph, "Ctrl+S", "floppy-disk", when=window.has_file)
+    add("save-workspace", "&Save the workspace", window.workspaces.save, "Ctrl+S", "floppy-disk", when=window.has_file)
+    add("save-workspace-as", "Save the workspace as…", window.workspaces.save_as, "Ctrl+Shift+S", when=window.has_file)
+    add("save", "Save the graph &after…", files.save_graph, "Ctrl+G", when=window.has_file)
     add("save-before", "Save the graph &before…", partial(files.save_graph, True), when=window.has_file)
     menu.addSeparator()
     add("welcome", "&Welcome page", window.show_welcome, when=window.has_file)
@@ -46,7 +52,7 @@ def _file_menu(window: MainWindow) -> None:
 def _list_recent(window: MainWindow, menu: QMenu) -> None:
     menu.clear()
     for path in window.files.recent:
-        menu.addAction(menu_text(str(path)), partial(window.files.open, path))
+        menu.addAction(menu_text(str(path)), partial(window.workspaces.open, path))
     menu.addSeparator()
     menu.addAction("Clear the list", window.files.forget_recent).setEnabled(bool(window.files.recent))
 
@@ -56,7 +62,26 @@ def _list_examples(window: MainWindow, menu: QMenu) -> None:
 
     if menu.isEmpty():
         for example in examples():
-            menu.addAction(menu_text(example.question), partial(window.files.open_example, example.name))
+            menu.addAction(menu_text(example.question), partial(window.workspaces.open_example, example.name))
+
+
+def _edit_menu(window: MainWindow) -> None:
+    keeper, notes = window.keeper, window.notes
+    menu = window.commands.menu("&Edit")
+    add = partial(window.commands.add, menu)
+    add("undo", "&Undo", keeper.undo, "Ctrl+Z", "arrow-u-up-left", when=keeper.can_undo)
+    add("redo", "&Redo", keeper.redo, "Ctrl+Shift+Z Ctrl+Y", "arrow-u-up-right", when=keeper.can_redo)
+    menu.addSeparator()
+    add("note", "&Note on this node…", notes.edit, "M", "note-pencil", when=window.has_node)
+    menu.addSeparator()
+    add(
+        "copy-command",
+        "Copy as &command",
+        window.workspaces.copy_command,
+        "Ctrl+Shift+C",
+        "terminal",
+        when=window.has_file,
+    )
 
 
 def _pipeline_menu(window: MainWindow) -> None:
@@ -81,6 +106,17 @@ def _pipeline_menu(window: MainWindow) -> None:
     menu.addSeparator()
     add("load-config", "L&oad a pass config…", window.files.load_config)
     add("save-config", "&Save the pass config…", window.files.save_config)
+    exports = window.commands.menu("E&xport the pass config", menu)
+
+    def list_exports() -> None:
+        titles = pipeline.file.config_exports if pipeline.file else ()
+        exports.clear()
+        exports.menuAction().setVisible(bool(titles))
+        for title in titles:
+            exports.addAction(menu_text(title), partial(window.files.export_config, title))
+
+    list_exports()
+    pipeline.opened.connect(list_exports)
     add("defaults", "Restore the &defaults", partial(pipeline.configure, {}))
 
 
@@ -185,7 +221,13 @@ def _go_menu(window: MainWindow) -> None:
 def _window_menu(window: MainWindow) -> None:
     menu = window.commands.menu("&Window")
     add = partial(window.commands.add, menu)
-    add("palette", "&Command palette…", window.palette_box.pop_up, "Ctrl+K Ctrl+Shift+P", "command")
+    add(
+        "palette",
+        "&Command palette…",
+        lambda: window.palette_box.pick("Type a command", window.commands.choices()),
+        "Ctrl+K Ctrl+Shift+P",
+        "command",
+    )
     menu.addSeparator()
     for (name, dock), keys in zip(window.docks.items(), ("Alt+1", "Alt+2", "Alt+3"), strict=True):
         add(
@@ -213,7 +255,7 @@ def make_toolbar(window: MainWindow) -> QToolBar:
     bar = QToolBar("Toolbar", movable=False, iconSize=QSize(18, 18))
     bar.setObjectName("toolbar")
     bar.toggleViewAction().setVisible(False)
-    bar.addActions([commands["open"], commands["save"]])
+    bar.addActions([commands["open"], commands["save-workspace"]])
     bar.addSeparator()
     for mode in Mode:
         bar.addWidget(tool_button(commands[mode.value], with_text=True))
@@ -226,6 +268,8 @@ def make_toolbar(window: MainWindow) -> QToolBar:
     fold.setPopupMode(fold.ToolButtonPopupMode.InstantPopup)
     bar.addWidget(fold)
     bar.addActions([commands["horizontal"], commands["fit"]])
+    bar.addSeparator()
+    window.offloading.add_to_toolbar(bar)
     gap = QWidget()
     gap.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
     bar.addWidget(gap)

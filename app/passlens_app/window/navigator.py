@@ -1,6 +1,5 @@
 """Where the user is in the trace and in the graph, and the picture of that place."""
 
-import enum
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
@@ -8,21 +7,17 @@ from typing import Any
 from msgspec.structs import replace
 from PySide6.QtCore import QObject, Signal
 
-from passlens.debugger.messages import Aim, Goal, Position, Selection, Shown, View
-from passlens.debugger.timeline import ORIGINAL, Timeline
+from passlens.debugger.messages import Aim, Goal, Mode, NodeName, Offload, Position, Shown, View
+from passlens.debugger.timeline import ORIGINAL, WHOLE, Timeline
+from passlens.debugger.workspace import Place
 from passlens.errors import InputError
 from passlens.picture.arrangement import Arrangement
 from passlens.picture.scene import Box, Piece, Scope, Side
+from passlens_app.launch import Launch
+from passlens_app.window.desk import DeskKeeper
 from passlens_app.window.pipeline import Pipeline
 
 MOST_PIECES_KEPT = 120
-
-
-class Mode(enum.Enum):
-    SIDE_BY_SIDE = "side-by-side"
-    OVERLAY = "overlay"
-    AFTER = "after"
-    TEXT = "text"
 
 
 Anchors = dict[int, Box]
@@ -36,13 +31,19 @@ class Navigator(QObject):
     pieces_arrived = Signal()
     selection_changed = Signal()
 
-    def __init__(self, pipeline: Pipeline) -> None:
+    def __init__(self, pipeline: Pipeline, keeper: DeskKeeper) -> None:
         super().__init__(pipeline)
-        self.pipeline = pipeline
+        self.pipeline, self.keeper = pipeline, keeper
+        self.pinned: str = ""
+        """The title of the state that is pinned, if one is."""
+        self.asked_rule: str | None = None
+        """The rule that the inspector tries on the selected node."""
+        self.resumed: Place | None = None
+        """The stored place that the view is on its way back to."""
         self.position = ORIGINAL
         self.mode = Mode.SIDE_BY_SIDE
         self.arrangement = Arrangement()
-        self.selection: Selection | None = None
+        self.selection: NodeName | None = None
         self.focus: int | None = None
         """The node that the last move led to, if none is selected."""
         self.shown: Shown | None = None
@@ -55,11 +56,14 @@ class Navigator(QObject):
         self.viewport: Callable[[int], tuple[Box, float, Anchors]] = lambda panes: (Box(0, 0, 1000, 800), 1, {})
         """The region and zoom that each of so many panes would have, and the anchors."""
         self._wish: tuple[Goal, tuple[int, ...]] | None = None
+        self._sought: NodeName | None = None
         self._is_asking = False
         self._asked_pieces: list[int] = []
-        self._launch_position: tuple[str, int | None] | None = None
+        self._launch: Launch | None = None
+        """While the place that it names is still to be gone to."""
         pipeline.opened.connect(self._on_opened)
         pipeline.summary_changed.connect(self._on_summary)
+        keeper.changed.connect(lambda: self._request(Goal.KEEP))
 
     @property
     def timeline(self) -> Timeline | None:
@@ -68,37 +72,63 @@ class Navigator(QObject):
     @property
     def is_settled(self) -> bool:
         """Whether the picture is the one that was last asked for."""
-        return self.shown is not None and not (self._is_asking or self._wish or self._launch_position)
+        return self.shown is not None and not (self._is_asking or self._wish or self._launch)
+
+    @property
+    def state_title(self) -> str:
+        """Of the state after."""
+        position = self.shown_position
+        step = "" if position.step is None else f", step {position.step + 1:,}"
+        return {ORIGINAL: "the original", WHOLE: "the result"}.get(position, f"after {position.name}{step}")
 
     @property
     def subject(self) -> int | None:
-        return self.selection.node if self.selection else self.focus
+        return self.selection.id if self.selection else self.focus
 
     def _on_opened(self, again: bool) -> None:
-        self._is_asking, self._wish = False, None
+        self._is_asking, self._wish, self.pinned = False, None, ""
         if not again:
             self.position, self.selection, self.focus, self.shown = ORIGINAL, None, None, None
             self.arrangement, self.pieces = Arrangement(horizontal=self.arrangement.horizontal), {}
             launch = self.pipeline.launch
-            self._launch_position = (launch.show_pass, launch.show_step) if launch and launch.show_pass else None
+            self._launch = launch if launch and (launch.show_pass or launch.place != Place()) else None
+            self.asked_rule = None
         self._request(Goal.KEEP if again else Goal.START)
 
     def _on_summary(self) -> None:
         timeline = self.timeline
-        if timeline and self._launch_position and not timeline.summary.running:
-            (name, step), self._launch_position = self._launch_position, None
+        launch = self._launch
+        if timeline and launch and not (timeline.summary.running and (launch.show_pass or launch.place.position.name)):
+            self._launch = None
             try:
-                self.go(timeline.named(name, step))
+                self._start_at(
+                    launch.place, timeline.named(launch.show_pass, launch.show_step) if launch.show_pass else None
+                )
             except InputError as error:
                 self.pipeline.refused.emit(str(error))
         elif self._wish or self.shown:
             self._request(*(self._wish or (Goal.KEEP, ())))
 
+    def _start_at(self, place: Place, position: Position | None) -> None:
+        self.position, self.mode, self.arrangement = position or place.position, place.mode, place.arrangement
+        self.selection = place.selection
+        self.resumed = place if place.anchor and position is None else None
+        self._sought = place.anchor if self.resumed else place.selection
+        self._request(
+            Goal.KEEP
+            if self.resumed
+            else Goal.NODE
+            if self._sought
+            else Goal.START
+            if self.position == ORIGINAL
+            else Goal.CHANGE
+        )
+
     # Moving
 
     def go(self, position: Position, node: int | None = None) -> None:
         """Goes to the node, or else to the change, unless a node is selected: that one stays put."""
-        self.position, self._launch_position = position, None
+        self.position, self._launch = position, None
         if node is not None:
             self.reveal(node)
         else:
@@ -113,12 +143,12 @@ class Navigator(QObject):
             self.go(timeline.after_steps(steps), node)
 
     def select(self, node: int | None) -> None:
-        self.selection, self.focus = None if node is None else Selection(node), None
+        self.selection, self.focus = None if node is None else NodeName("", node), None
         self.selection_changed.emit()
 
     def name_selection(self, node: int, label: str) -> None:
-        if self.selection and self.selection.node == node:
-            self.selection = Selection(node, label)
+        if self.selection and self.selection.id == node:
+            self.selection = NodeName(label, node)
 
     def reveal(self, node: int) -> None:
         self.select(node)
@@ -141,6 +171,17 @@ class Navigator(QObject):
     def to_start(self) -> None:
         self._request(Goal.START)
 
+    def pin(self, title: str) -> None:
+        """Holds on to the state after, under this title. With none, lets go."""
+        if title and self.shown:
+            self.pipeline.ask("", "pin", self.shown.view)
+        self.pinned = title
+        self._request(Goal.KEEP)
+
+    def ask_why_not(self, rule: str | None) -> None:
+        self.asked_rule = rule
+        self.selection_changed.emit()
+
     def set_mode(self, mode: Mode) -> None:
         self.mode = mode
         self._request(Goal.KEEP)
@@ -161,7 +202,7 @@ class Navigator(QObject):
     # Fetching the picture
 
     def _sides(self, position: Position) -> tuple[Side, ...]:
-        if position == ORIGINAL or self.mode is Mode.AFTER:
+        if (position == ORIGINAL and not self.pinned) or self.mode is Mode.AFTER:
             return (Side.AFTER,)
         return (Side.BEFORE, Side.AFTER) if self.mode is Mode.SIDE_BY_SIDE else (Side.OVERLAY,)
 
@@ -184,6 +225,11 @@ class Navigator(QObject):
         if self.mode is Mode.AFTER:
             view = replace(view, start=view.after, end=view.after, before=view.after)
         (goal, nodes), self._wish, self._is_asking = self._wish, None, True
+        desk = self.keeper.desk
+        offload = Offload(desk.target, desk.what_if, self.keeper.target_revision) if desk.target else None
+        view = replace(
+            view, offload=offload, notes=desk.notes, pinned=bool(self.pinned) and self.mode is not Mode.AFTER
+        )
         sides = self._sides(position)
         region, zoom, anchors = self.viewport(len(sides))
         if goal in (Goal.KEEP, Goal.CHANGE):
@@ -202,6 +248,7 @@ class Navigator(QObject):
             self.shown, self.shown_position, self.shown_sides = shown, position, sides
             self.anchors, self.pieces, self._asked_pieces = anchors, dict(shown.pieces), []
             self.shown_changed.emit()
+            self.resumed = None if aim.sought else self.resumed
             self._ask()
 
         def on_error(message: str) -> None:
@@ -211,7 +258,7 @@ class Navigator(QObject):
             self._ask()
 
         selection = self.selection
-        aim = Aim(goal, region, zoom, nodes)
+        aim, self._sought = Aim(goal, region, zoom, nodes, self._sought), None
         self.pipeline.ask("show", "show", view, aim, sides, selection, then=on_shown, otherwise=on_error)
 
     def want_pieces(self, indexes: Iterable[int]) -> None:

@@ -4,6 +4,7 @@ from PySide6.QtCore import QPointF, QRectF, Qt, QTimer
 from PySide6.QtGui import QPainter, QPainterPathStroker, QPaintEvent, QPen
 from PySide6.QtWidgets import QWidget
 
+from passlens.debugger.messages import Goal
 from passlens.ir import Change
 from passlens.picture import metrics
 from passlens.picture.scene import DETAIL_ZOOM, Box, Card, Edge, Frame, Piece, Side, oriented
@@ -81,6 +82,12 @@ class Pane(QWidget):
             (e for e in near if stroker.createStroke(edge_path(e, self.horizontal)).contains(QPointF(x, y))), None
         )
 
+    @property
+    def _is_walking(self) -> bool:
+        """From change to change, where the one that was reached must stand out from the others."""
+        shown = self.navigator.shown
+        return shown is not None and shown.goal in (Goal.NEXT_CHANGE, Goal.PREVIOUS_CHANGE)
+
     # Painting
 
     def paintEvent(self, event: QPaintEvent) -> None:
@@ -118,7 +125,7 @@ class Pane(QWidget):
 
     def _paint_emphasis(self, scene: ScenePainter, region: Box) -> None:
         navigator, accent = self.navigator, self._look.theme["accent"]
-        selected = navigator.selection.node if navigator.selection else None
+        selected = navigator.selection.id if navigator.selection else None
         matched = navigator.shown.matched if navigator.shown else ()
         pointed = {*matched, navigator.focus}
         if selected is None and self.hovered is None and pointed == {None}:
@@ -135,7 +142,7 @@ class Pane(QWidget):
                 scene.ring(card, accent)
             elif card is self.hovered:
                 scene.ring(card, blend(self._look.theme["canvas"], accent, 0.45))
-            elif card.node in pointed and not (card.is_stub or card.ghost or (matched and card.is_marked)):
+            elif card.node in pointed and not (card.is_stub or card.ghost or (card.is_marked and not self._is_walking)):
                 scene.ring(card, accent, dashed=True)
 
     def _paint_signposts(self, painter: QPainter, region: Box) -> None:

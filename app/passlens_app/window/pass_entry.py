@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QStyledItemDelegate, QStyleOptionViewItem, QTreeWi
 from passlens.debugger.messages import PassRow, Position
 
 PLAIN = Qt.ItemFlag.ItemIsEnabled | Qt.ItemFlag.ItemIsSelectable
-TIME_WIDTH = 48
+TIME_WIDTH = 52
 PADDING = 6
 
 
@@ -39,7 +39,12 @@ class EntryPainter(QStyledItemDelegate):
     def _figures(self, index: QModelIndex | QPersistentModelIndex) -> list[tuple[str, QColor, int]]:
         """Each with its distance from the right edge."""
         entry = self._tree.itemFromIndex(index)
-        figures = [(entry.time, PADDING), (entry.effect, PADDING + TIME_WIDTH)] if isinstance(entry, Entry) else []
+        if not isinstance(entry, Entry):
+            return []
+        time_width = max(
+            TIME_WIDTH, self._tree.fontMetrics().horizontalAdvance(entry.time[0]) + PADDING if entry.time else 0
+        )
+        figures = [(entry.time, PADDING), (entry.effect, PADDING + time_width)]
         return [(*figure, inset) for figure, inset in figures if figure and figure[0]]
 
     def initStyleOption(self, option: QStyleOptionViewItem, index: QModelIndex | QPersistentModelIndex) -> None:

@@ -34,6 +34,7 @@ class PassList(QTreeWidget):
         self._navigator, self._pipeline, self._look = navigator, navigator.pipeline, look
         self.entries: dict[Position, Entry] = {}
         self.hides_idle = False
+        self._partitions: dict[Position, int] = {}
         self._sections: dict[tuple[str, ...], Entry] = {}
         self.setItemDelegate(EntryPainter(self))
         self.setHeaderHidden(True)
@@ -47,10 +48,16 @@ class PassList(QTreeWidget):
         self._pipeline.summary_changed.connect(self._rebuild)
         self._pipeline.opened.connect(self._on_opened)
         look.changed.connect(self._rebuild)
+        navigator.keeper.changed.connect(self._rebuild)
         navigator.moved.connect(self._follow)
 
     def hide_idle(self, hidden: bool) -> None:
         self.hides_idle = hidden
+        self._rebuild()
+
+    def show_partitions(self, counts: dict[Position, int]) -> None:
+        """They take the place of the times, so that one sees which pass made or lost a partition."""
+        self._partitions = counts
         self._rebuild()
 
     # Building
@@ -74,6 +81,10 @@ class PassList(QTreeWidget):
                 self._add_end(WHOLE, "Result", "flag", "…" if summary.running else f"{summary.nodes_after:,}")
             for path, entry in self._sections.items():
                 entry.setExpanded(path not in closed)
+        counts = [(self.entries[at], count) for at, count in self._partitions.items() if at in self.entries]
+        for place, (entry, count) in enumerate(counts):
+            differs = place == 0 or count != counts[place - 1][1]
+            entry.time = counted(count, "part"), self._look.theme["accent" if differs else "muted"]
         for position in opened:
             if position in self.entries:
                 self.entries[position].setExpanded(True)
@@ -117,6 +128,8 @@ class PassList(QTreeWidget):
             entry.setFlags(PLAIN | Qt.ItemFlag.ItemIsUserCheckable | Qt.ItemFlag.ItemIsDragEnabled)
             is_on = config.passes[row.entry].enabled
             entry.setCheckState(NAME, Qt.CheckState.Checked if is_on else Qt.CheckState.Unchecked)
+        if any(point.on == "pass" and point.name == row.name for point in self._navigator.keeper.desk.breakpoints):
+            entry.setIcon(NAME, self._look.icon("circle-fill", theme["error"]))
         if row.problems:
             entry.setIcon(
                 NAME, self._look.icon("warning", theme["error" if row.status is Status.FAILED else "warning"])
@@ -125,8 +138,14 @@ class PassList(QTreeWidget):
         if row.status in _WORDS:
             entry.time = _WORDS[row.status], self._look.theme["error" if row.status is Status.FAILED else "muted"]
         else:
-            change = signed(row.node_change) if row.node_change else "±0" if row.steps else ""
-            entry.effect = change, self._look.theme["text" if row.node_change else "muted"]
+            change = (
+                signed(row.node_change)
+                if row.node_change
+                else counted(row.groups, "group")
+                if row.groups
+                else "±0" * bool(row.steps)
+            )
+            entry.effect = change, self._look.theme["text" if row.node_change or row.groups else "muted"]
             entry.time = duration(row.seconds), self._look.theme["muted"]
         effect = f"{counted(row.steps, 'step')}, {signed(row.node_change)} nodes" if row.steps else row.status.value
         entry.setToolTip(NAME, tooltip(f"{row.name}: {effect}\n{row.summary}"))

@@ -1,10 +1,10 @@
 """A box that drops over the window to type in and pick from: the search, and the command palette."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 
 from PySide6.QtCore import QEvent, QObject, Qt
-from PySide6.QtGui import QAction, QKeyEvent, QKeySequence
+from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QApplication, QFrame, QHeaderView, QLineEdit, QTreeWidget, QTreeWidgetItem, QWidget
 
 from passlens.debugger.messages import Hit
@@ -12,7 +12,7 @@ from passlens.wording import counted
 from passlens_app.window.look import Look, label, stack
 from passlens_app.window.navigator import Navigator
 
-WIDTH, HEIGHT, TOP = 680, 390, 70
+WIDTH, HEIGHT, TOP = 780, 390, 70
 Choice = tuple[str, str, Callable[[], object]]
 """A title, a remark beside it, and what choosing it does."""
 
@@ -34,7 +34,8 @@ class Picker(QFrame):
         self.list.setTextElideMode(Qt.TextElideMode.ElideMiddle)
         self.list.header().setStretchLastSection(False)
         self.list.header().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
-        self.list.setColumnWidth(1, 250)
+        self.list.header().setSectionResizeMode(1, QHeaderView.ResizeMode.ResizeToContents)
+        self.list.header().setMaximumSectionSize(340)
         self.footer = label(style="muted")
         self.setObjectName("picker")
         self.setLayout(stack(self.query, self.list, self.footer, margins=(8, 8), spacing=6))
@@ -136,19 +137,22 @@ class NodeSearch(Picker):
             self.choices[row][2]()
 
 
-class CommandPalette(Picker):
-    def __init__(self, window: QWidget, look: Look, commands: Callable[[], Iterable[tuple[str, QAction]]]) -> None:
-        """`commands` gives each action with the menu that it is in."""
-        super().__init__(window, look, "Type a command")
-        self._commands = commands
+class ListPicker(Picker):
+    """Narrows a list down to the lines that have every word typed."""
+
+    def __init__(self, window: QWidget, look: Look) -> None:
+        super().__init__(window, look, "")
+        self._all: Sequence[Choice] = ()
+
+    def pick(self, placeholder: str, choices: Sequence[Choice]) -> None:
+        self._all = choices
+        self.query.setPlaceholderText(placeholder)
+        self.query.clear()
+        self.pop_up()
 
     def look_up(self, text: str) -> None:
         words = text.casefold().split()
-        choices: list[Choice] = []
-        for menu, action in self._commands():
-            title = f"{menu}: {action.text()}".replace("&&", "\0").replace("&", "").replace("\0", "&")
-            if action.isEnabled() and action.isVisible() and all(word in title.casefold() for word in words):
-                choices.append(
-                    (title, action.shortcut().toString(QKeySequence.SequenceFormat.NativeText), action.trigger)
-                )
-        self.offer(choices, counted(len(choices), "command"))
+        choices = [
+            choice for choice in self._all if all(word in f"{choice[0]} {choice[1]}".casefold() for word in words)
+        ]
+        self.offer(choices, counted(len(choices), "choice"))

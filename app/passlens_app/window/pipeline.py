@@ -20,6 +20,8 @@ class Pipeline(QObject):
     """True for the same file again, where the user's place is kept."""
     summary_changed = Signal()
     busy_changed = Signal()
+    config_edited = Signal(object, object)
+    """The config before and after a change that was accepted."""
     failed = Signal(str)
     refused = Signal(str)
     """The file or the options that it was opened with cannot be used."""
@@ -47,6 +49,11 @@ class Pipeline(QObject):
         return self.is_opening or self.is_running or self.is_asking
 
     @property
+    def can_answer(self) -> bool:
+        """Whether a question would be answered soon."""
+        return self._link is not None and not self.is_opening and not self._link.is_closed
+
+    @property
     def is_asking(self) -> bool:
         return self._link is not None and self._link.is_busy
 
@@ -72,7 +79,7 @@ class Pipeline(QObject):
     def reload(self, run: bool = True) -> None:
         if self.launch is not None:
             options = {"config": self.config} if self.config else self.launch.pipeline
-            self.open(Launch(self.launch.path, options), again=True, run=run)
+            self.open(self.launch.again(options), again=True, run=run)
 
     def _on_opened(self, link: Link, launch: Launch, file: Opened, again: bool, run: bool) -> None:
         self._opening = None
@@ -91,7 +98,7 @@ class Pipeline(QObject):
 
     def _on_death(self, link: Link, launch: Launch) -> None:
         if link is self._opening:
-            self._on_refused(f"The worker stopped while it read {launch.path}. The machine may be out of memory.")
+            self._on_refused(f"The worker stopped while it read {launch.paths[0]}. The machine may be out of memory.")
             return
         self.is_running = False
         if self.summary is not None:
@@ -120,7 +127,7 @@ class Pipeline(QObject):
 
     def configure(self, options: dict[str, Any], run: bool = True, is_launch: bool = False) -> None:
         def on_configured(summary: Summary) -> None:
-            self.config, self.is_running = summary.config, run
+            self.config, self.is_running = summary.config if is_launch else self.config or summary.config, run
             if self.summary is None:
                 self.summary = summary if run else summary.stopped()
                 self.summary_changed.emit()
@@ -134,7 +141,7 @@ class Pipeline(QObject):
 
         self.ask("", "configure", options, then=on_configured, otherwise=on_error)
 
-    def run(self, config: Config | None = None) -> None:
+    def run(self, config: Config | None = None, is_edit: bool = True) -> None:
         """Reruns from the first pass that the config changes."""
         if config := config or self.config:
             earlier = self.config
@@ -146,7 +153,18 @@ class Pipeline(QObject):
                 self.failed.emit(message)
                 self.run()
 
-            self.ask("", "run", config, self._run_number, otherwise=on_rejected if config != earlier else None)
+            def on_accepted(_: None) -> None:
+                if is_edit and earlier is not None and config != earlier:
+                    self.config_edited.emit(earlier, config)
+
+            self.ask(
+                "",
+                "run",
+                config,
+                self._run_number,
+                then=on_accepted,
+                otherwise=on_rejected if config != earlier else None,
+            )
 
     def change_settings(self, settings: dict[str, Any]) -> None:
         if self.config is not None:

@@ -11,12 +11,9 @@ from passlens.errors import InputError
 from passlens_app.images import save_image
 from passlens_app.launch import Launch
 from passlens_app.window.main_window import DEFAULT_SIZE, MainWindow
-from passlens_app.window.navigator import Mode
 
 
-def run_window(
-    launch: Launch | None, theme: str | None, size: tuple[int, int] | None, mode: str, screenshot: Path | None
-) -> None:
+def run_window(launch: Launch | None, theme: str | None, size: tuple[int, int] | None, screenshot: Path | None) -> None:
     """Raises `InputError` if what the command line named cannot be used."""
     # Qt's loop does not return to Python for Ctrl+C. The worker ends when its pipe closes.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
@@ -24,7 +21,6 @@ def run_window(
         # A screenshot neither depends on the user's docks and theme nor changes their recent files.
         settings = QSettings(f"{scratch}/settings.ini", QSettings.Format.IniFormat) if screenshot else QSettings()
         window = MainWindow(settings, theme, QSize(*size) if size else DEFAULT_SIZE if screenshot else None)
-        window.navigator.mode = Mode(mode)
         try:
             _open(window, launch)
             if screenshot:
@@ -33,6 +29,7 @@ def run_window(
             elif window.isVisible():
                 QApplication.exec()
         finally:
+            window.pipeline.close()
             window.close()
             settings.sync()
 

@@ -9,7 +9,7 @@ from passlens.wording import counted, signed
 from passlens_app.window.camera import Camera
 from passlens_app.window.look import Look, label, panel, stack, tool_button
 from passlens_app.window.navigator import Navigator
-from passlens_app.window.tables import Tables
+from passlens_app.window.tabs import Tables
 
 PROGRESS_DELAY_MS = 200
 """Work that is done sooner shows no progress bar."""

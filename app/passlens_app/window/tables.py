@@ -1,15 +1,15 @@
-"""The tabs under the graph: findings by cause, groups, and operator counts."""
+"""Tables that lead to nodes: findings by cause, groups, and operator counts."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
-from PySide6.QtCore import QSize, Qt, Signal
-from PySide6.QtGui import QPainter, QPaintEvent, QShowEvent
-from PySide6.QtWidgets import QHeaderView, QTabWidget, QTreeWidget, QTreeWidgetItem
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QAction, QKeySequence, QPainter, QPaintEvent, QShowEvent
+from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem
 
-from passlens.debugger.messages import Finding, GroupRow, Hit, View
+from passlens.debugger.messages import Finding, GroupRow, Hit
 from passlens.ir import Outcome
-from passlens.wording import counted, signed
+from passlens.wording import signed
 from passlens_app.window.look import Look, tooltip
 from passlens_app.window.navigator import Navigator
 
@@ -26,9 +26,15 @@ _RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 class Line(QTreeWidgetItem):
     """`hits` become its children when it is opened. A click goes to the first."""
 
-    def __init__(self, texts: Sequence[str], hits: Sequence[Hit] = (), opens: bool = False) -> None:
+    def __init__(
+        self,
+        texts: Sequence[str],
+        hits: Sequence[Hit] = (),
+        opens: bool = False,
+        remove: Callable[[], object] | None = None,
+    ) -> None:
         super().__init__([" ".join(text.splitlines()) for text in texts])
-        self.hits = hits
+        self.hits, self.remove = hits, remove
         for column, text in enumerate(texts):
             self.setToolTip(column, tooltip(text))
         if opens:
@@ -39,7 +45,7 @@ class Table(QTreeWidget):
     def __init__(self, navigator: Navigator, look: Look, columns: dict[str, int], when_empty: str) -> None:
         """`columns` gives each heading its width: 0 to take what is left, and negative for figures."""
         super().__init__()
-        self.navigator, self.look, self._when_empty = navigator, look, when_empty
+        self.navigator, self.look, self.when_empty = navigator, look, when_empty
         self._figures = [column for column, width in enumerate(columns.values()) if width < 0]
         self.setHeaderLabels(list(columns))
         self.setUniformRowHeights(True)
@@ -81,7 +87,25 @@ class Table(QTreeWidget):
         if not self.topLevelItemCount():
             with QPainter(self.viewport()) as painter:
                 painter.setPen(self.look.theme["muted"])
-                painter.drawText(self.viewport().rect(), Qt.AlignmentFlag.AlignCenter, self._when_empty)
+                painter.drawText(self.viewport().rect(), Qt.AlignmentFlag.AlignCenter, self.when_empty)
+
+
+class RemovableTable(Table):
+    """The Delete key, or the menu, removes a line."""
+
+    def __init__(self, navigator: Navigator, look: Look, columns: dict[str, int], when_empty: str) -> None:
+        super().__init__(navigator, look, columns, when_empty)
+        remove = QAction("Remove", self)
+        remove.setShortcut(QKeySequence.StandardKey.Delete)
+        remove.setShortcutContext(Qt.ShortcutContext.WidgetShortcut)
+        remove.triggered.connect(self._remove)
+        self.addAction(remove)
+        self.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
+        self.setRootIsDecorated(False)
+
+    def _remove(self) -> None:
+        if isinstance(line := self.currentItem(), Line) and line.remove:
+            line.remove()
 
 
 class FindingsTable(Table):
@@ -91,12 +115,17 @@ class FindingsTable(Table):
         columns = {"Cause": 0, "Outcome": 90, "From": 190, "Nodes": -60}
         super().__init__(navigator, look, columns, "No errors, warnings or near misses.")
         self.findings: list[Finding] = []
+        self._asked: object = None
         navigator.pipeline.summary_changed.connect(self.refresh)
+        navigator.shown_changed.connect(self.refresh)
         look.changed.connect(self._draw)
 
     def refresh(self) -> None:
-        if (summary := self.navigator.pipeline.summary) is not None:
-            self.navigator.pipeline.ask("findings", "findings", View(summary.trace), then=self._show)
+        summary, shown = self.navigator.pipeline.summary, self.navigator.shown
+        view = shown.view if shown and shown.view.offload else None
+        if summary is not None and (summary, view) != self._asked:
+            self._asked = summary, view
+            self.navigator.pipeline.ask("findings", "findings", summary.trace, view, then=self._show)
 
     def _show(self, findings: list[Finding]) -> None:
         if findings != self.findings:
@@ -155,10 +184,15 @@ class GroupsTable(ViewTable):
     method = "groups"
 
     def __init__(self, navigator: Navigator, look: Look) -> None:
-        super().__init__(navigator, look, {"Partition": 260, "Why": 0, "Nodes": -60}, "This state has no partitions.")
+        super().__init__(
+            navigator,
+            look,
+            {"Partition": 240, "Why": 0, "Crossing": -90, "Nodes": -60},
+            "This state has no partitions.",
+        )
 
     def line_for(self, row: GroupRow) -> Line:
-        line = Line([row.label, row.reason, f"{row.size:,}"], row.hits, opens=True)
+        line = Line([row.label, row.reason, row.crossing, f"{row.size:,}"], row.hits, opens=True)
         line.setIcon(0, self.look.icon("square-fill", self.look.theme.tint(row.tint)))
         return line
 
@@ -176,31 +210,3 @@ class CountsTable(ViewTable):
         line = Line([op, f"{before:,}", f"{after:,}", signed(after - before) if after != before else ""])
         line.setForeground(3, self.look.theme["added" if after > before else "removed"])
         return line
-
-
-class Tables(QTabWidget):
-    def __init__(self, navigator: Navigator, look: Look) -> None:
-        super().__init__()
-        self.findings = FindingsTable(navigator, look)
-        self.groups = GroupsTable(navigator, look)
-        self.counts = CountsTable(navigator, look)
-        self.setDocumentMode(True)
-        self.tabBar().setDrawBase(False)
-        for table, title in (
-            (self.findings, "Findings"),
-            (self.groups, "Partitions"),
-            (self.counts, "Operator counts"),
-        ):
-            table.setAccessibleName(title)
-            self.addTab(table, title)
-
-    def sizeHint(self) -> QSize:
-        return QSize(600, 200)
-
-    def findings_in_brief(self) -> tuple[str, Outcome | None]:
-        """For the status bar, with the gravest outcome."""
-        findings = self.findings.findings
-        problems = sum(finding.count for finding in findings if finding.outcome.is_problem)
-        others = sum(finding.count for finding in findings) - problems
-        words = [counted(problems, "problem")] * bool(problems) + [counted(others, "remark")] * bool(others)
-        return ", ".join(words) or "No findings", findings[0].outcome if findings else None

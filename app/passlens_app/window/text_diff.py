@@ -6,10 +6,10 @@ from PySide6.QtCore import QAbstractListModel, QModelIndex, QPersistentModelInde
 from PySide6.QtGui import QKeyEvent, QKeySequence, QPainter
 from PySide6.QtWidgets import QApplication, QListView, QStyledItemDelegate, QStyleOptionViewItem
 
-from passlens.debugger.messages import Line
+from passlens.debugger.messages import Line, Mode
 from passlens_app.theme import MARKS, blend
 from passlens_app.window.look import Look, tooltip
-from passlens_app.window.navigator import Mode, Navigator
+from passlens_app.window.navigator import Navigator
 
 Index = QModelIndex | QPersistentModelIndex
 _ROOT = QModelIndex()

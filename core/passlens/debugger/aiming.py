@@ -70,12 +70,19 @@ def locate(scenery: Scenery, aim: Aim) -> tuple[Goal, int | None, Box | None]:
         if not aim.nodes and layout.outline.bands_in(region):
             return Goal.KEEP, None, None
     elif aim.goal is Goal.NODE:
-        if items := _cards(scenery, aim.nodes[0]):
+        if aim.nodes and (items := _cards(scenery, aim.nodes[0])):
             return Goal.NODE, aim.nodes[0], layout.box_of(items[0])
     elif aim.goal is not Goal.START:
         item = _neighbouring_change(scenery, aim)
         return (aim.goal, item.node, layout.box_of(item)) if item else (Goal.KEEP, None, None)
     return Goal.START, None, first_view(scenery.comparison, region.width * aim.zoom, region.height * aim.zoom)
+
+
+def around(box: Box, region: Box, goal: Goal) -> Box:
+    """What may be in view once the box is: a node that is kept in place can be at any edge of it."""
+    scale = 2 if goal is Goal.KEEP else 1
+    x, y = box.centre
+    return Box(x - region.width * scale / 2, y - region.height * scale / 2, region.width * scale, region.height * scale)
 
 
 def _cards(scenery: Scenery, node_id: int) -> list[Item]:

@@ -10,6 +10,8 @@ from passlens.dialects import dialect_named, dialect_of
 from passlens.errors import InputError
 from passlens.ir import Module, Remark
 from passlens.passes import Config, Failure, Registry, Trace, run_pipeline
+from passlens.passes.lineage import origin_names
+from passlens.schema import parse_json
 
 PathArgument = str | PathLike[str]
 
@@ -52,7 +54,9 @@ class Document:
     ) -> Config:
         """A checked config from the options that the command line also has."""
         self._config_remarks = []
-        if config is not None and not isinstance(config, Config):
+        if isinstance(config, str) and config.lstrip().startswith("{"):
+            config = Config.from_json(parse_json(config, "--config"), "--config")
+        elif config is not None and not isinstance(config, Config):
             config = self._read_config(Path(config))
         config = (config or Config()).with_settings(settings or {})
         if shapes:
@@ -94,6 +98,9 @@ def run(path: PathArgument, **options: Any) -> Trace:
     return document.run(document.configure(**options))
 
 
-def save(module: Module, path: PathArgument) -> None:
-    """Writes any state of a trace in its dialect's format."""
-    dialect_named(module.dialect).write(module, Path(path))
+def save(module: Module, path: PathArgument, origins_from: Trace | None = None) -> None:
+    """Writes any state of a trace in its dialect's format. With the trace, rewritten nodes say what they came from."""
+    dialect = dialect_named(module.dialect)
+    if origins_from is not None:
+        module = dialect.with_origins(module, origin_names(origins_from, module))
+    dialect.write(module, Path(path))

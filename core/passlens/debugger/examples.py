@@ -21,6 +21,8 @@ class Example:
     rank: int
     """Its place on the welcome page."""
     show_pass: str = ""
+    show_node: str = ""
+    target: str = ""
     pipeline: dict[str, Any] = field(default_factory=dict)
     """Keyword arguments of `Document.configure`."""
 

@@ -1,42 +1,79 @@
 """What the inspector says about one node."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
+from passlens.debugger.history import history_rows
 from passlens.debugger.messages import Inspection, Row
+from passlens.debugger.placing import group_facts, verdict_rows
 from passlens.debugger.stage import Scenery
 from passlens.debugger.weights import describe_tensor
+from passlens.debugger.why_not import verdicts
 from passlens.dialects.base import Dialect
-from passlens.ir import NO_GRAPH, Change, Group, Module, Node, Outcome, Remark, Role, Tensor, Value, classify
-from passlens.passes import Trace
+from passlens.ir import NO_GRAPH, Change, Group, Module, Node, Outcome, Remark, Role, Tensor, Value
+from passlens.passes import Status
 from passlens.picture.hints import Family, value_text
+from passlens.picture.scene import Side
 
 MOST_ROWS = 40
+MOST_RELATED = 6
 LONGEST_TEXT = 600
 
 _SEVERITY = {outcome: place for place, outcome in enumerate(Outcome)}
 
 
-def inspect(dialect: Dialect, trace: Trace | None, scenery: Scenery, module: Module, node_id: int) -> Inspection:
-    """`module` is the state after, or the state before if the node is gone by then."""
-    hints, comparison = dialect.hints, scenery.comparison
+def find_state(scenery: Scenery, node: int) -> int | None:
+    """A state that has the node: one of the two that are shown, or else its last before them or its first after."""
+    view, trace = scenery.view, scenery.trace
+    for steps in (view.after, view.before):
+        if scenery.span.at(node, steps - view.start):
+            return steps
+    for index in scenery.stage.lineage(trace)[0].steps_at(node) if trace else ():
+        assert trace is not None
+        if index < view.before and any(gone.id == node for gone in trace.steps[index].removed):
+            return index
+        if index >= view.after and any(new.id == node for new in trace.steps[index].added):
+            return index + 1
+    return None
+
+
+def inspect(dialect: Dialect, scenery: Scenery, wanted: int | None, rule: str | None = None) -> Inspection:
+    hints, comparison, trace = dialect.hints, scenery.comparison, scenery.trace
+    candidates = (each for each in (wanted, scenery.view.arrangement.graph, scenery.span.root) if each is not None)
+    node_id, steps = next((each, steps) for each in candidates if (steps := find_state(scenery, each)) is not None)
+    module = scenery.stage.state(trace, steps, to_edit=rule is not None)
     node = module[node_id]
     old, new = (scenery.span.at(node_id, time) for time in (comparison.before, comparison.after))
     describer = _Describer(dialect, scenery, module, node, old if old and new else node)
+    own = [r for r in scenery.remarks if r.node == node_id or (r.node is None and node_id == module.root)]
+    is_finished = trace is not None and bool(trace.runs) and Status.PENDING not in trace.statuses
+    explained = (
+        dialect.explain(trace, trace.original[node_id]) if trace and is_finished and node_id in trace.original else []
+    )
+    asked = (
+        [verdict.remark for verdict in verdicts(module, trace.plan, node, rule)] if trace and rule and node.op else []
+    )
+    group = comparison.overlays[Side.AFTER].membership.get(node_id)
+    notes = (Row(str(number), text) for other, number, text in comparison.notes if other == node_id)
     sections = [
-        ("Findings", _remark_rows(module, scenery.remarks, node)),
-        ("Group", _group_rows(module.group_of.get(node_id))),
+        ("Notes", notes),
+        ("Why not here?", _remark_rows(module, asked)),
+        ("Offload", _offload_rows(module, scenery, node_id)),
+        ("Findings", _remark_rows(module, sorted((r for r in own if r not in explained), key=_gravity))),
+        ("Partition", _group_rows(group[1]) if group else ()),
+        ("Why", _remark_rows(module, explained)),
         ("Attributes", describer.attributes()),
         ("Inputs", describer.graph_members(Role.INPUT) if node.role is Role.GRAPH else describer.inputs()),
         ("Outputs", describer.graph_members(Role.OUTPUT) if node.role is Role.GRAPH else describer.outputs()),
         ("Graphs", describer.other_graphs()),
-        ("History", _history_rows(trace, node_id)),
+        ("History", history_rows(trace, *scenery.stage.lineage(trace), node, steps) if trace and trace.steps else ()),
         ("About", (Row(name, text[:LONGEST_TEXT]) for name, text in hints.facts(node))),
     ]
     graphs = [(link.node, link.label) for link in node.links]
     graphs += [(value.node, module[value.node].label) for value in node.inputs if value is not None]
     return Inspection(
         node_id,
+        node.op,
         hints.title(node) if node.op else node.role.value.capitalize(),
         node.label,
         hints.family(node) if node.role is Role.OPERATOR else Family.BOUNDARY,
@@ -132,27 +169,31 @@ class _Describer:
                     yield Row("function", graph.label, node=graph.id)
 
 
-def _remark_rows(module: Module, remarks: list[Remark], node: Node) -> Iterator[Row]:
-    own = (remark for remark in remarks if remark.node == node.id or (remark.node is None and node.id == module.root))
-    for remark in sorted(own, key=lambda remark: _SEVERITY[remark.outcome]):
+def _gravity(remark: Remark) -> int:
+    return _SEVERITY[remark.outcome]
+
+
+def _remark_rows(module: Module, remarks: Iterable[Remark]) -> Iterator[Row]:
+    for remark in remarks:
         figures = [("value", remark.value), ("limit", remark.limit), ("input", remark.input)]
         note = ", ".join(f"{name} {_text(figure)}" for name, figure in figures if figure is not None)
         yield Row(remark.rule, remark.message, note, outcome=remark.outcome)
-        for other in remark.related:
+        for other in remark.related[:MOST_RELATED]:
             if other in module:
                 yield Row("see", module[other].label, node=other)
 
 
-def _group_rows(group: Group | None) -> Iterator[Row]:
-    if group is not None:
-        yield Row("in", group.label, group.reason)
-        yield from (Row(name, _text(value)) for name, value in group.details.items())
+def _offload_rows(module: Module, scenery: Scenery, node: int) -> Iterator[Row]:
+    if scenery.placements:
+        earlier, placement = scenery.placements
+        placement = placement if node in placement.verdicts else earlier
+        yield from verdict_rows(placement, earlier, node)
+        remarks = scenery.placements[1].model_remarks if node == module.root else placement.remarks(node)
+        yield from _remark_rows(module, sorted(remarks, key=_gravity))
 
 
-def _history_rows(trace: Trace | None, node_id: int) -> Iterator[Row]:
-    for run in trace.runs if trace else ():
-        for number, step in enumerate(run.steps, 1):
-            for before, after in step.edits:
-                if (node := after or before) and node.id == node_id and (change := classify(before, after)).value:
-                    text = f"{run.name}, step {number:,}"
-                    yield Row(change.value, text, step.why, step=run.first_step + number)
+def _group_rows(group: Group) -> Iterator[Row]:
+    yield Row("in", group.label, group.reason)
+    for name, text in group_facts(group):
+        first, _, rest = text.partition("\n")
+        yield Row(name, first, rest)

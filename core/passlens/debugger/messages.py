@@ -9,8 +9,11 @@ from msgspec.structs import replace
 
 from passlens.dialects import SUFFIXES
 from passlens.dialects.base import NodeOption as NodeOption
-from passlens.ir import Change, Outcome
+from passlens.ir import Change, Outcome, Remark
+from passlens.ir.node import NodeName as NodeName
+from passlens.offload.verdict import WhatIf
 from passlens.passes import Config, Failure, Status
+from passlens.passes.config import Skip
 from passlens.picture.arrangement import Arrangement
 from passlens.picture.hints import Family
 from passlens.picture.scene import Box, Mark, Outline, Piece, Scope, Side
@@ -18,7 +21,26 @@ from passlens.picture.scene import Box, Mark, Outline, Piece, Scope, Side
 OPENABLE_SUFFIXES = tuple(dict.fromkeys(suffix for suffixes in SUFFIXES.values() for suffix in suffixes))
 
 
-class Position(Struct, frozen=True):
+class Mode(enum.Enum):
+    SIDE_BY_SIDE = "side-by-side"
+    OVERLAY = "overlay"
+    AFTER = "after"
+    TEXT = "text"
+
+
+class Note(Struct, frozen=True, forbid_unknown_fields=True):
+    node: NodeName
+    text: str
+
+
+class Offload(Struct, frozen=True):
+    target: str
+    what_if: WhatIf
+    revision: int = 0
+    """Changes when a target file must be read again."""
+
+
+class Position(Struct, frozen=True, forbid_unknown_fields=True):
     """A place in a trace. It names its pass, so it still means the same after a rerun."""
 
     name: str = ""
@@ -32,6 +54,8 @@ class Opened(Struct, frozen=True):
     nodes: int
     save_suffixes: tuple[str, ...]
     plumbing_name: str
+    hides_idle_passes: bool
+    config_exports: tuple[str, ...]
 
 
 class SettingRow(Struct, frozen=True):
@@ -68,6 +92,7 @@ class PassRow(Struct, frozen=True):
     node_change: int = 0
     seconds: float = 0
     problems: int = 0
+    groups: int = 0
 
 
 class Summary(Struct, frozen=True):
@@ -94,6 +119,7 @@ class StepRow(Struct, frozen=True):
     rule: str
     subject: str
     why: str
+    skip: Skip | None = None
 
 
 class View(Struct, frozen=True):
@@ -106,6 +132,10 @@ class View(Struct, frozen=True):
     before: int = 0
     after: int = 0
     arrangement: Arrangement = Arrangement()
+    offload: Offload | None = None
+    notes: tuple[Note, ...] = ()
+    pinned: bool = False
+    """Asks for the pinned state in the place of the state before."""
 
 
 class Goal(enum.Enum):
@@ -120,13 +150,6 @@ class Goal(enum.Enum):
     PREVIOUS_CHANGE = enum.auto()
 
 
-class Selection(Struct, frozen=True):
-    """Ids of new nodes can shift when a pipeline reruns, so the label helps to find the node again."""
-
-    node: int
-    label: str = ""
-
-
 class Aim(Struct, frozen=True):
     """Where the user is looking, and where to look next."""
 
@@ -135,6 +158,21 @@ class Aim(Struct, frozen=True):
     """The part of the scene that is in view now."""
     zoom: float = 1
     nodes: tuple[int, ...] = ()
+    sought: NodeName | None = None
+    """In the place of `nodes`, for one that is known by its name."""
+
+
+class OffloadSummary(Struct, frozen=True):
+    label: str
+    caveat: str
+    figures: str
+    partitions: tuple[int, int]
+    """Before and after."""
+    gained: int
+    lost: int
+    """Nodes that both states have, and only one offloads."""
+    problems: tuple[str, ...]
+    has_dynamic_inputs: bool
 
 
 class Crumb(Struct, frozen=True):
@@ -157,11 +195,12 @@ class Shown(Struct, frozen=True):
     counts: dict[Change, int]
     nodes: tuple[int, int]
     """Before and after."""
+    offload: OffloadSummary | None
     goal: Goal
     focus: int | None
     box: Box | None
     """Of what was aimed at; for `START`, the whole region to show."""
-    selection: Selection | None
+    selection: NodeName | None
     pieces: dict[tuple[Side, int], Piece]
 
 
@@ -180,6 +219,7 @@ class Row(Struct, frozen=True):
 
 class Inspection(Struct, frozen=True):
     node: int
+    op: str
     title: str
     name: str
     family: Family
@@ -216,7 +256,25 @@ class GroupRow(Struct, frozen=True):
     tint: int
     size: int
     reason: str
+    crossing: str
     hits: tuple[Hit, ...]
+
+
+class Fix(Struct, frozen=True):
+    """A cause that keeps nodes off the device, and what removing it would gain."""
+
+    cause: str
+    count: int
+    effect: str
+    what_if: WhatIf
+    hits: tuple[Hit, ...]
+
+
+class Verdict(Struct, frozen=True):
+    """What a rule makes of a node."""
+
+    pass_name: str
+    remark: Remark
 
 
 class Line(Struct, frozen=True):

@@ -1,42 +1,42 @@
 """One open file, as a front end sees it. Every answer is small, whatever the size of the graph."""
 
-from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from msgspec.structs import replace
 
-from passlens.debugger import aiming
+from passlens.debugger import aiming, breakpoints, offloading, placing, tables
 from passlens.debugger.document import Document, save
-from passlens.debugger.findings import MOST_HITS, group_by_cause
-from passlens.debugger.inspection import inspect
+from passlens.debugger.inspection import find_state, inspect
 from passlens.debugger.listing import text_diff
 from passlens.debugger.messages import (
     Aim,
     Finding,
+    Fix,
     Goal,
     GroupRow,
     Hit,
     Inspection,
     Line,
+    NodeName,
     Opened,
-    Position,
-    Selection,
     Shown,
     StepRow,
     Summary,
+    Verdict,
     View,
 )
+from passlens.debugger.pinning import Pin
 from passlens.debugger.report import every_node
 from passlens.debugger.runner import Runner
 from passlens.debugger.search import search
 from passlens.debugger.stage import Scenery, Stage
-from passlens.debugger.summary import step_row
-from passlens.debugger.timeline import ORIGINAL
-from passlens.ir import Node
+from passlens.debugger.summary import skip_of, step_row
+from passlens.debugger.why_not import verdicts
+from passlens.debugger.workspace import Input, Workspace, content_hash
+from passlens.ir import Dim, Role
 from passlens.passes import Config, Trace
-from passlens.picture.comparison import group_tint
 from passlens.picture.scene import DETAIL_ZOOM, Box, Piece, Side
 
 MOST_SEARCH_HITS = 200
@@ -47,15 +47,23 @@ class StaleViewError(Exception):
 
 
 class Session:
-    def __init__(self, path: Path, report: Callable[[Summary | Exception], None] = lambda event: None) -> None:
+    def __init__(self, document: Document, report: Callable[[Summary | Exception], None] = lambda event: None) -> None:
         """`report` is told, from another thread, how a run goes."""
-        self.document = Document(path, mapped=True)
-        self._runner = Runner(self.document, report)
-        self._stage = Stage(self.document.module, self.document.dialect.hints)
+        self.document = document
+        self._runner = Runner(document, report)
+        self._stage = Stage(document.module, document.dialect.hints)
+        self._pin: Pin | None = None
 
     def opened(self) -> Opened:
         document, dialect = self.document, self.document.dialect
-        return Opened(document.path, document.module.operator_count, dialect.save_suffixes, dialect.hints.plumbing_name)
+        return Opened(
+            document.path,
+            document.module.operator_count,
+            dialect.save_suffixes,
+            dialect.hints.plumbing_name,
+            dialect.hides_idle_passes(document.module),
+            tuple(dialect.config_exports()),
+        )
 
     # Running
 
@@ -63,24 +71,46 @@ class Session:
         """The pass list for the keyword arguments of `Document.configure`. Nothing runs yet."""
         return self._runner.prepare(self.document.configure(**options))
 
+    def default_config(self) -> Config:
+        return self.document.registry.plan().config
+
     def run(self, config: Config, number: int) -> None:
         self._runner.start(config, number)
 
     def cancel(self) -> None:
         self._runner.cancel()
 
-    def save(self, view: View, steps: int, path: Path) -> None:
-        self.document.detach()
-        save(self._stage.state(self._trace(view), steps), path)
-
     def _trace(self, view: View) -> Trace | None:
-        trace = self._runner.traces.get(view.trace)
-        if trace is None and view.end:
+        trace = (self._pin.traces if self._pin and view.trace < 0 else self._runner.traces).get(view.trace)
+        if trace is None and (view.end or view.trace < 0):
+            raise StaleViewError
+        return trace
+
+    def _required_trace(self, view: View) -> Trace:
+        if (trace := self._trace(view)) is None:
             raise StaleViewError
         return trace
 
     def scenery(self, view: View) -> Scenery:
-        return self._stage.scenery(self._trace(view), view)
+        trace = self._trace(view)
+        if view.pinned and self._pin and trace:
+            return self.scenery(self._pin.view_to(view, trace, self._stage))
+        return (self._pin.stage if self._pin and view.trace < 0 else self._stage).scenery(trace, view)
+
+    # Files
+
+    def save(self, view: View, steps: int, path: Path) -> None:
+        self.document.detach()
+        save(self.scenery(view).state(steps), path)
+
+    def export_config(self, title: str, config: Config, path: Path) -> None:
+        self.document.dialect.config_exports()[title](self.document.registry.plan(config), path)
+
+    def hashed(self, inputs: Sequence[Input]) -> tuple[Input, ...]:
+        return tuple(Input(each.path, content_hash(Path(each.path))) for each in inputs)
+
+    def changed_inputs(self, workspace: Workspace) -> list[Path]:
+        return workspace.changed_inputs()
 
     # Pictures
 
@@ -89,48 +119,35 @@ class Session:
         scenery = self.scenery(View())
         scenery.pieces([Side.AFTER], scenery.layout.outline.bands_in(Box(0, 0, 1, 1500)))
 
-    def show(self, view: View, aim: Aim, sides: Sequence[Side], selection: Selection | None) -> Shown:
+    def show(self, view: View, aim: Aim, sides: Sequence[Side], selection: NodeName | None) -> Shown:
         scenery = self.scenery(view)
-        found = self._find_again(scenery, selection)
-        if selection and found:
-            aim = replace(aim, nodes=tuple(found.node if node == selection.node else node for node in aim.nodes))
-        while (arrangement := aiming.arrangement_for(scenery, aim)) != view.arrangement:
-            view = replace(view, arrangement=arrangement)
-            scenery = self.scenery(view)
+        found = selection.find_in(scenery.span.latest) if selection else None
+        nodes = (found.id if found and selection and node == selection.id else node for node in aim.nodes)
+        sought = aim.sought.find_in(scenery.span.latest) if aim.sought else None
+        aim = replace(aim, nodes=(sought.id,) if sought else tuple(nodes))
+        while (arrangement := aiming.arrangement_for(scenery, aim)) != scenery.view.arrangement:
+            scenery = self.scenery(replace(scenery.view, arrangement=arrangement))
+        view, comparison, outline = scenery.view, scenery.comparison, scenery.layout.outline
         goal, focus, box = aiming.locate(scenery, aim)
-        comparison, outline, trace = scenery.comparison, scenery.layout.outline, self._trace(view)
-        region = aim.region if box is None else box if goal is Goal.START else _around(box, aim.region, goal)
-        is_step = view.after - view.before == 1
-        step = scenery.span.steps[comparison.before] if is_step else None
+        region = aim.region if box is None else box if goal is Goal.START else aiming.around(box, aim.region, goal)
+        step = scenery.span.steps[comparison.before] if view.after - view.before == 1 else None
         return Shown(
             view,
             scenery.layout_number,
             outline,
             comparison.marks(),
             aiming.crumbs(scenery),
-            step_row(step) if step else None,
+            step_row(step, skip_of(scenery.trace, view.before)) if step and scenery.trace else None,
             step.matched[: aiming.MOST_FRAMED] if step else (),
             comparison.counts(),
-            (self._stage.state(trace, view.before).operator_count, self._stage.state(trace, view.after).operator_count),
+            (scenery.state(view.before).operator_count, scenery.state(view.after).operator_count),
+            placing.offload_summary(*scenery.placements) if scenery.placements else None,
             goal,
             focus,
             box,
-            found,
+            NodeName.of(found) if found else selection,
             scenery.pieces(sides, outline.bands_in(region)) if aim.zoom >= DETAIL_ZOOM or goal is Goal.START else {},
         )
-
-    def _find_again(self, scenery: Scenery, selection: Selection | None) -> Selection | None:
-        if selection is None:
-            return None
-        nodes = scenery.span.latest
-        node = nodes.get(selection.node)
-        if (
-            selection.label
-            and selection.node not in self.document.module
-            and not (node and node.label == selection.label)
-        ):
-            node = next((other for other in nodes.values() if other.label == selection.label), None)
-        return Selection(node.id, node.label) if node else selection
 
     def pieces(self, view: View, sides: Sequence[Side], indexes: Sequence[int]) -> dict[tuple[Side, int], Piece]:
         return self.scenery(view).pieces(sides, indexes)
@@ -138,80 +155,94 @@ class Session:
     def text_diff(self, view: View) -> list[Line]:
         return text_diff(self.scenery(view))
 
-    # Queries
+    def pin(self, view: View) -> None:
+        self._pin = Pin(self.scenery(view))
 
-    def inspect(self, view: View, node: int | None) -> Inspection:
-        """Of the graph that is shown, if there is no node. A node that neither state has is shown as it last was."""
-        trace, scenery = self._trace(view), self.scenery(view)
-        graph = scenery.span.root if view.arrangement.graph is None else view.arrangement.graph
-        for subject in (node, graph, scenery.span.root):
-            if subject is not None and (steps := self._state_with(trace, view, subject)) is not None:
-                return inspect(self.document.dialect, trace, scenery, self._stage.state(trace, steps), subject)
-        raise AssertionError("the main graph is in every state")
+    # Nodes
 
-    def _state_with(self, trace: Trace | None, view: View, node: int) -> int | None:
-        span = self.scenery(view).span
-        for steps in (view.after, view.before):
-            if span.at(node, steps - view.start):
-                return steps
-        for index, step in enumerate(trace.steps if trace else ()):
-            for before, after in step.edits:
-                if index < view.before and after is None and before and before.id == node:
-                    return index
-                if index >= view.after and before is None and after and after.id == node:
-                    return index + 1
-        return None
+    def inspect(self, view: View, node: int | None, rule: str | None = None) -> Inspection:
+        """Of the graph that is shown, if there is no node. With a rule, it says why that does not apply."""
+        return inspect(self.document.dialect, self.scenery(view), node, rule)
 
-    def steps(self, view: View, first: int, count: int) -> list[StepRow]:
-        trace = self._trace(view)
-        return [step_row(step) for step in trace.steps[first : first + count]] if trace else []
+    def why_not(self, view: View, node: int) -> list[Verdict]:
+        scenery, plan = self.scenery(view), self._required_trace(view).plan
+        if (steps := find_state(scenery, node)) is None:
+            return []
+        module = scenery.stage.state(scenery.trace, steps, to_edit=True)
+        return verdicts(module, plan, module[node])
+
+    def find_nodes(self, view: View, names: Sequence[NodeName]) -> list[tuple[int, int | None] | None]:
+        """For each, its id and, if the view does not have it, a state that does. None for one that never exists."""
+        scenery = self.scenery(view)
+        every = scenery.stage.lineage(scenery.trace)[1] if scenery.trace else scenery.span.latest
+        found = (name.find_in(every) for name in names)
+        return [
+            (node.id, None if node.id in scenery.span.latest else find_state(scenery, node.id)) if node else None
+            for node in found
+        ]
 
     def search(self, view: View, query: str) -> tuple[int, list[Hit]]:
         """How many nodes of the two states match, and the first of them."""
         scenery = self.scenery(view)
         times = scenery.comparison.before, scenery.comparison.after
         found = search({node.id: node for time in times for node in scenery.span.nodes_at(time)}.values(), query)
-        return len(found), [self._hit(node) for node in found[:MOST_SEARCH_HITS]]
+        return len(found), [tables.node_hit(node, scenery.layout.hints) for node in found[:MOST_SEARCH_HITS]]
 
-    def _hit(self, node: Node) -> Hit:
-        type_ = next((port.type for port in node.outputs if port.type), "")
-        title = self.document.dialect.hints.title(node) if node.op else node.role.value
-        return Hit(node.id, node.label, f"{title}  {type_}".strip())
+    # Steps
 
-    def findings(self, view: View) -> list[Finding]:
-        trace = self._trace(view)
-        if trace is None:
-            return []
-        remarks = [(remark, ORIGINAL) for remark in trace.notes]
-        listed: Counter[str] = Counter()
-        for run in trace.runs[:]:
-            listed[run.name] += run.round == 1 or bool(run.steps)
-            remarks += [(remark, Position(run.name, listed[run.name] - 1)) for remark in run.remarks]
-        return group_by_cause(remarks, every_node(trace))
+    def steps(self, view: View, first: int, count: int) -> list[StepRow]:
+        return [step_row(step) for step in self._required_trace(view).steps[first : first + count]]
+
+    def stops(self, view: View, points: Sequence[breakpoints.Breakpoint]) -> list[tuple[int, breakpoints.Breakpoint]]:
+        trace = self._required_trace(view)
+        return list(breakpoints.stops(trace.steps[:], points, self._stage.lineage(trace)[1]))
+
+    def possible_breakpoints(self, view: View) -> list[breakpoints.Breakpoint]:
+        trace = self._required_trace(view)
+        return breakpoints.possible(trace, every_node(trace).values())
+
+    # Tables
+
+    def findings(self, trace_number: int, shown: View | None) -> list[Finding]:
+        """Those of the whole trace, and those of the target on the state that is shown."""
+        trace = self._required_trace(View(trace_number))
+        remarks = tables.placed_remarks(trace)
+        if shown is not None and shown.offload and (placements := self.scenery(shown).placements):
+            remarks += [(remark, None) for remark in placements[1].problems]
+        return tables.findings(remarks, every_node(trace))
 
     def operator_counts(self, view: View) -> list[tuple[str, int, int]]:
-        """Each operator with its count before and after."""
-        trace = self._trace(view)
-        before, after = (self._stage.state(trace, steps).operator_counts() for steps in (view.before, view.after))
-        rows = [(op, before.get(op, 0), after.get(op, 0)) for op in {**before, **after}]
-        return sorted(rows, key=lambda row: (-abs(row[2] - row[1]), -row[2], row[0]))
+        return tables.operator_counts(self.scenery(view))
 
     def groups(self, view: View) -> list[GroupRow]:
-        module = self._stage.state(self._trace(view), view.after)
+        return tables.groups(self.scenery(view))
+
+    # Offload
+
+    def targets(self) -> dict[str, str]:
+        return offloading.target_titles(self.document.dialect.name)
+
+    def check_target(self, name: str) -> None:
+        offloading.find_target(self.document.dialect.name, name)
+
+    def fixes(self, view: View) -> list[Fix]:
+        placements = self.scenery(view).placements
+        return placing.fixes(placements[1]) if placements else []
+
+    def partition_count(self, view: View) -> int:
+        """After the view, which is not laid out for this."""
+        assert view.offload is not None
+        return self._stage.placement(self._trace(view), view.after, view.offload).summary.partitions
+
+    def inputs(self, view: View) -> list[tuple[str, tuple[Dim, ...] | None, tuple[Dim, ...] | None]]:
+        """The name of each input of the main graph, with its shape in the file and at the end of the trace."""
+        original, trace = self.document.module, self._required_trace(view)
+        result = self._stage.state(trace, len(trace.steps))
+        nodes = [n for n in original.members(original.root, Role.INPUT) if not self.document.dialect.hints.is_inline(n)]
+        types = ((n.name, n.outputs[0].type, result.nodes.get(n.id, n).outputs[0].type) for n in nodes)
         return [
-            GroupRow(
-                group.label,
-                group_tint(index, group),
-                len(group.nodes),
-                group.reason,
-                tuple(self._hit(module[node]) for node in group.nodes[:MOST_HITS] if node in module),
-            )
-            for index, group in enumerate(module.groups)
+            (name, declared.shape if declared else None, now.shape if now else None) for name, declared, now in types
         ]
 
-
-def _around(box: Box, region: Box, goal: Goal) -> Box:
-    """What may be in view once the box is: a node that is kept in place can be at any edge of it."""
-    scale = 2 if goal is Goal.KEEP else 1
-    x, y = box.centre
-    return Box(x - region.width * scale / 2, y - region.height * scale / 2, region.width * scale, region.height * scale)
+    def shape_settings(self, shapes: Mapping[str, tuple[int, ...]]) -> dict[str, Any]:
+        return self.document.dialect.shape_settings(shapes)

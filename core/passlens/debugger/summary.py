@@ -9,6 +9,7 @@ import msgspec
 from passlens.debugger.messages import PassRow, RuleRow, SettingRow, StepRow, Summary
 from passlens.ir import Step
 from passlens.passes import PassRun, Registry, Setting, Status, Trace
+from passlens.passes.config import Skip
 
 
 def summarize(number: int, trace: Trace, registry: Registry, running: bool) -> Summary:
@@ -69,12 +70,25 @@ def summarize(number: int, trace: Trace, registry: Registry, running: bool) -> S
     )
 
 
-def _figures(run: PassRun) -> tuple[int, int, float, int]:
+def _figures(run: PassRun) -> tuple[int, int, float, int, int]:
     problems = sum(remark.outcome.is_problem for remark in run.remarks)
-    return len(run.steps), run.nodes_after - run.nodes_before, run.seconds, problems
+    return (
+        len(run.steps),
+        run.nodes_after - run.nodes_before,
+        run.seconds,
+        problems,
+        sum(len(step.groups) for step in run.steps),
+    )
 
 
-def step_row(step: Step) -> StepRow:
+def skip_of(trace: Trace, index: int) -> Skip | None:
+    """What a config needs in order to leave that step out; None for a step that is no run's."""
+    run = next((run for run in trace.runs if index < run.end_step), None)
+    step = trace.steps[index]
+    return Skip(run.name, step.rule, step.subject) if run else None
+
+
+def step_row(step: Step, skip: Skip | None = None) -> StepRow:
     touched = {node.id: node for edit in step.edits for node in reversed(edit) if node is not None}
     subject = next((touched[node] for node in (*step.matched, *touched) if node in touched), None)
     if step.groups:
@@ -83,4 +97,4 @@ def step_row(step: Step) -> StepRow:
         name = f"{len(touched):,} nodes"
     else:
         name = subject.label
-    return StepRow(step.rule, name, f"{step.why} (inferred)" if step.inferred else step.why)
+    return StepRow(step.rule, name, f"{step.why} (inferred)" if step.inferred else step.why, skip)

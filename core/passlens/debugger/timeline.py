@@ -1,5 +1,8 @@
 """Positions in a trace, and the moves between them."""
 
+from collections.abc import Iterable
+
+from passlens.debugger.breakpoints import Breakpoint
 from passlens.debugger.messages import PassRow, Position, Summary, View
 from passlens.errors import InputError, unknown_name
 from passlens.passes import Status
@@ -12,6 +15,10 @@ WHOLE = Position("*")
 
 def position_of(row: PassRow, step: int | None = None) -> Position:
     return Position(row.name, row.repeat, step)
+
+
+WHOLE_NAME = "all"
+_RAN = (Status.RAN, Status.FAILED)
 
 
 class Timeline:
@@ -36,11 +43,14 @@ class Timeline:
         return position_of(row, min(position.step, row.steps - 1) if position.step is not None and row.steps else None)
 
     def named(self, name: str, step: int | None = None) -> Position:
-        """For `--pass` and `--step`, which counts from 1."""
+        """For `--pass` and `--step`, which counts from 1. `NAME#2` is a pass's second run, and `all` is `WHOLE`."""
         row = self.row(Position(name))
+        if row is None and name == WHOLE_NAME:
+            return WHOLE if step is None else self.after_steps(step)
+        row = row or next((each for each in self.summary.rows if f"{each.name}#{each.repeat + 1}" == name), None)
         if row is None:
             raise unknown_name("pass", name, (row.name for row in self.summary.rows))
-        if row.status not in (Status.RAN, Status.FAILED):
+        if row.status not in _RAN:
             raise InputError(f"The pass '{name}' did not run: {row.status.value}.")
         if step is not None and not 1 <= step <= row.steps:
             raise InputError(f"The pass '{name}' has no step {step}: it made {row.steps:,}.")
@@ -70,6 +80,29 @@ class Timeline:
     def previous_step(self, position: Position) -> Position:
         view = self.view(position, Arrangement())
         return self.after_steps(view.end if position == WHOLE else view.before)
+
+    def next_stop(
+        self, position: Position, points: Iterable[Breakpoint], steps: Iterable[tuple[int, Breakpoint]], forward: bool
+    ) -> tuple[Position, Breakpoint] | None:
+        """The nearest position that meets a breakpoint. `steps` are the indexes of the steps that do."""
+        rows = self.summary.rows
+        places = {(row.name, row.repeat): place for place, row in enumerate(rows)}
+
+        def order(at: Position) -> tuple[int, int]:
+            place = places.get((at.name, at.repeat), len(rows) if at == WHOLE else -1)
+            return place, -1 if at.step is None else at.step
+
+        on_passes = {point.name: point for point in points if point.on == "pass"}
+        stops = [
+            (position_of(row), on_passes[row.name]) for row in rows if row.name in on_passes and row.status in _RAN
+        ]
+        stops += [(self.after_steps(index + 1), point) for index, point in steps]
+        ahead = [
+            stop
+            for stop in stops
+            if order(stop[0]) != order(position) and (order(stop[0]) > order(position)) == forward
+        ]
+        return (min if forward else max)(ahead, key=lambda stop: order(stop[0]), default=None)
 
     def next_pass(self, position: Position) -> Position:
         end = self.view(position, Arrangement()).end

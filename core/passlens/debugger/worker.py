@@ -12,6 +12,7 @@ from contextlib import suppress
 from typing import Any, BinaryIO
 
 from passlens.debugger.client import EVENT, Answer, Request
+from passlens.debugger.document import Document
 from passlens.debugger.session import Session, StaleViewError
 from passlens.errors import InputError
 
@@ -41,7 +42,7 @@ class _Server:
 
     def _call(self, request: Request) -> Any:
         if request.method == "open":
-            self._session = Session(request.arguments[0], self._report)
+            self._session = Session(Document(request.arguments[0][0], mapped=True), self._report)
             self._session.lay_out_start()
             return self._session.opened()
         if self._session is None:

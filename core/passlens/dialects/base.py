@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from passlens.errors import InputError
 from passlens.ir import Module, Node, Remark
-from passlens.passes import Config, Registry, Settings, Trace
+from passlens.passes import Config, Plan, Registry, Settings, Trace
 from passlens.picture.hints import Hints
 
 if TYPE_CHECKING:
+    from passlens.dialects.verifier import Verifier
     from passlens.offload.offloading import Offloading
 
 
@@ -45,6 +46,8 @@ class Dialect(ABC):
     """What users call such a file."""
     save_suffixes: tuple[str, ...]
     hints: Hints
+    writes_any_state = False
+    """True if `write` needs nothing but the nodes, so that it can write a state that is part one file, part another."""
 
     @abstractmethod
     def read(self, path: Path) -> Reading:
@@ -61,6 +64,14 @@ class Dialect(ABC):
         """What is wrong with any state. It may be slow: the first picture does not wait for it."""
         return []
 
+    def origin(self, node: Node) -> Hashable:
+        """What helps to know a node again in another file, such as its source line; None if nothing does."""
+        return None
+
+    def hides_idle_passes(self, module: Module) -> bool:
+        """Whether the pass list starts without the passes that change nothing, for a module that `read` returned."""
+        return False
+
     def read_config(self, path: Path) -> tuple[Config, list[Remark]]:
         """A config file, with anything that its user should be told about it."""
         return Config.read(path), []
@@ -69,12 +80,28 @@ class Dialect(ABC):
         """The settings that fix the shapes of these inputs."""
         raise InputError(f"Input shapes cannot be set for {self.title}.")
 
+    def config_exports(self) -> Mapping[str, Callable[[Plan, Path], None]]:
+        """Writers of other systems' config files, by title."""
+        return {}
+
+    def explain(self, trace: Trace, node: Node) -> list[Remark]:
+        """More about a node of the original, worked out only when the user looks at it. The most telling first."""
+        return []
+
     def node_options(self, module: Module, node: Node, settings: Settings) -> list[NodeOption]:
         return []
 
     def offloading(self) -> Offloading | None:
         """None for a dialect that has no targets."""
         return None
+
+    def verifier(self) -> Verifier | None:
+        """None for a dialect whose graphs cannot be run."""
+        return None
+
+    def with_origins(self, module: Module, origins: Mapping[int, Sequence[str]]) -> Module:
+        """A copy in which these nodes carry the names of the original nodes that they came from, for writing."""
+        raise InputError(f"The file format of {self.title} has no place for where nodes came from.")
 
     def report(self, trace: Trace) -> dict[str, Any]:
         """The dialect's own keys of `run --json`."""

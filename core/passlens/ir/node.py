@@ -117,3 +117,21 @@ class Group(Struct, frozen=True, gc=False, eq=False):
     """False for nodes that are grouped but left to a fallback."""
     details: Mapping[str, Any] = NO_ATTRS
     """Plain facts to list beside it."""
+
+
+class NodeName(Struct, frozen=True, forbid_unknown_fields=True):
+    """Finds a node again in another run, or in another version of the file, where ids may have shifted."""
+
+    label: str
+    id: int = -1
+    """Tells apart nodes of one label. With no label, it is all there is to go by."""
+
+    @classmethod
+    def of(cls, node: Node) -> "NodeName":
+        return cls(node.label, node.id)
+
+    def find_in(self, nodes: Mapping[int, Node]) -> Node | None:
+        node = nodes.get(self.id)
+        if not self.label or (node is not None and node.label == self.label):
+            return node
+        return next((other for other in nodes.values() if other.label == self.label), None)

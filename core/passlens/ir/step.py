@@ -4,7 +4,7 @@ import enum
 
 from msgspec import Struct
 
-from passlens.ir.node import Group, Node
+from passlens.ir.node import Group, Node, NodeName
 
 Edit = tuple[Node | None, Node | None]
 """A node before and after. None on the left means added; on the right, removed."""
@@ -46,6 +46,17 @@ class Step(Struct, frozen=True, gc=False, eq=False):
     """The groups that it formed."""
     inferred: bool = False
     """True when the delta was worked out by comparing two graphs."""
+
+    @property
+    def subject(self) -> NodeName:
+        """The node that it happens at: the root of its match, or else the first that it edits."""
+        nodes = (before or after for before, after in self.edits)
+        root = next((node for node in nodes if node and node.id in (self.matched[:1] or (node.id,))), None)
+        return (
+            NodeName.of(root)
+            if root
+            else NodeName("", (*self.matched, *(g.nodes[0] for g in self.groups if g.nodes), -1)[0])
+        )
 
     @property
     def added(self) -> list[Node]:

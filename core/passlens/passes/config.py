@@ -12,6 +12,8 @@ from msgspec.structs import replace
 
 from passlens.errors import InputError
 from passlens.files import write_text
+from passlens.ir import Module, Step
+from passlens.ir.node import NodeName
 from passlens.schema import convert, read_json
 
 FORMAT = "passlens-config"
@@ -26,6 +28,24 @@ class PassEntry(Struct, frozen=True, forbid_unknown_fields=True):
     disabled_rules: tuple[str, ...] = ()
 
 
+class Skip(Struct, frozen=True, forbid_unknown_fields=True):
+    """A step that is left out, in every round, to see what depends on it."""
+
+    pass_name: str = msgspec.field(name="pass")
+    rule: str
+    node: NodeName
+
+    def __str__(self) -> str:
+        return f"{self.rule}{f' at {self.node.label}' if self.node.label else ''} in {self.pass_name}"
+
+    def covers(self, step: Step, module: Module) -> bool:
+        if step.rule != self.rule or (subject := step.subject).label != self.node.label:
+            return False
+        named = module.nodes.get(self.node.id)
+        has_moved = bool(subject.label) and (named is None or named.label != subject.label)
+        return subject.id == self.node.id or has_moved
+
+
 class Config(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     format: str = FORMAT
     version: int = VERSION
@@ -33,13 +53,14 @@ class Config(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     passes: tuple[PassEntry, ...] | None = None
     """None for the defaults. Otherwise a pass that is not listed is off."""
     settings: dict[str, Any] = {}
+    skips: tuple[Skip, ...] = ()
 
     @classmethod
     def read(cls, path: Path) -> Config:
         return cls.from_json(read_json(path), path)
 
     @classmethod
-    def from_json(cls, data: object, path: Path) -> Config:
+    def from_json(cls, data: object, path: Path | str) -> Config:
         if isinstance(data, dict):
             if data.get("format", FORMAT) != FORMAT:
                 raise InputError(f"{path} is not a pass config: its format is {data['format']!r}.")

@@ -8,6 +8,7 @@ from itertools import groupby
 
 from passlens.errors import InputError
 from passlens.ir import Module, Outcome, Remark
+from passlens.passes.config import Skip
 from passlens.passes.passes import CancelledError, PassContext, PassError
 from passlens.passes.registry import MAX_ROUNDS, Plan, Slot
 from passlens.passes.trace import Failure, PassRun, Status, Trace
@@ -98,7 +99,7 @@ class _Manager:
         if place < len(self._reusable):
             run = self._reusable[place]
             code, settings = run.depends_on
-            if code == _code(slot) and all(self._plan.settings[key] == value for key, value in settings.items()):
+            if code == self._code(slot) and all(self._plan.settings[key] == value for key, value in settings.items()):
                 for step in run.steps:
                     self._trace.result.apply(step)
                 return replace(run, slot=index, round=round_number)
@@ -108,7 +109,7 @@ class _Manager:
     def _execute(self, index: int, round_number: int) -> PassRun:
         trace, slot = self._trace, self._plan.slots[index]
         module = trace.result
-        context = PassContext(slot.name, module, self._plan.settings, slot.rules, self._is_cancelled)
+        context = PassContext(slot.name, module, self._plan.settings, slot.rules, self._is_cancelled, self._skips(slot))
         nodes_before, start = module.operator_count, time.perf_counter()
         try:
             slot.definition.run(context)
@@ -134,9 +135,11 @@ class _Manager:
             nodes_before,
             module.operator_count,
             time.perf_counter() - start,
-            (_code(slot), context.settings_read),
+            (self._code(slot), context.settings_read),
         )
 
+    def _code(self, slot: Slot) -> object:
+        return slot.name, slot.definition.run, slot.rules, self._skips(slot)
 
-def _code(slot: Slot) -> object:
-    return slot.name, slot.definition.run, slot.rules
+    def _skips(self, slot: Slot) -> tuple[Skip, ...]:
+        return tuple(skip for skip in self._plan.config.skips if skip.pass_name == slot.name)

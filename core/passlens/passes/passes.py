@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from msgspec.structs import replace
 
-from passlens.ir import Editor, Module, Node, Remark, Step
+from passlens.ir import Editor, Module, Node, Outcome, Remark, Step
+from passlens.passes.config import Skip
 from passlens.passes.settings import Setting, Settings
 
 if TYPE_CHECKING:
@@ -62,6 +63,7 @@ class PassContext:
         settings: Settings,
         rules: tuple[Rule, ...] = (),
         is_cancelled: Callable[[], bool] = bool,
+        skips: tuple[Skip, ...] = (),
     ) -> None:
         self.name = name
         self.module = module
@@ -77,6 +79,7 @@ class PassContext:
         self._shared: dict[Any, Any] = {}
         self._settings = settings
         self._is_cancelled = is_cancelled
+        self._skips = skips
 
     def setting(self, setting: Setting[T]) -> T:
         value = self.settings_read[setting] = self._settings[setting]
@@ -96,6 +99,16 @@ class PassContext:
         if self._is_cancelled():
             raise CancelledError
 
+    def keep(self, step: Step) -> bool:
+        """Records a step that was just committed; or, if the user skips it, takes it back and gives False."""
+        if self._skips and any(skip.covers(step, self.module) for skip in self._skips):
+            self.module.revert(step)
+            node = step.subject.id if step.subject.id in self.module else None
+            self.remark(Remark(node, step.rule, Outcome.NOTE, f"Skipped: {step.why}", cause="A step is skipped"))
+            return False
+        self.steps.append(step)
+        return True
+
     @contextmanager
     def step(self, rule: str, why: str, matched: Iterable[Node] = (), inferred: bool = False) -> Iterator[Editor]:
         """One named step, which commits whole when the block ends, or not at all."""
@@ -110,5 +123,5 @@ class PassContext:
             editor.roll_back()
             raise
         if step is not None:
-            self.steps.append(step)
+            self.keep(step)
         self.current_node = None

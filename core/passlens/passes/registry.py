@@ -144,8 +144,10 @@ class Registry:
         for definition in self._passes.values():
             if definition.automatic and definition.automatic(settings):
                 slots.append(Slot(definition, None, definition.priority, Status.PENDING, definition.rules))
+        for skip in config.skips:
+            self.find(skip.pass_name)
         slots.sort(key=lambda slot: -slot.priority)
-        complete = Config(dialect=self.dialect, passes=entries, settings=settings.plain())
+        complete = Config(dialect=self.dialect, passes=entries, settings=settings.plain(), skips=config.skips)
         return Plan(complete, tuple(slots), settings, self._is_finished)
 
     def _complete(self, listed: tuple[PassEntry, ...] | None) -> tuple[PassEntry, ...]:

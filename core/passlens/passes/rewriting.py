@@ -37,9 +37,8 @@ def apply_rule(context: PassContext, rule: Rule, node: Node) -> Step | None:
     result = _attempt(context, rule, node)
     context.current_node = None
     if isinstance(result, Step):
-        context.steps.append(result)
         context.declines.pop((node.id, rule.name), None)
-        return result
+        return result if context.keep(result) else None
     if result.near_miss:
         context.declines[node.id, rule.name] = result.remark(context.module, node, rule.name, context.name)
     elif context.declines:

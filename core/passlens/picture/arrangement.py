@@ -7,7 +7,7 @@ from msgspec import Struct
 from passlens.picture.scene import Scope
 
 
-class Folding(Struct, frozen=True):
+class Folding(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
     """Which scopes are folded: all from a depth on, except that those in `toggled` are the other way round."""
 
     depth: int | None = None
@@ -26,7 +26,7 @@ class Folding(Struct, frozen=True):
         return folding
 
 
-class Arrangement(Struct, frozen=True):
+class Arrangement(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
     graph: int | None = None
     """None for the main graph."""
     horizontal: bool = False

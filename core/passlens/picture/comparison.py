@@ -24,6 +24,7 @@ from passlens.picture.scene import (
     Side,
     oriented,
 )
+from passlens.picture.stickies import stickies
 from passlens.picture.wiring import Wiring
 
 LOUDNESS = {change: place for place, change in enumerate(Change)}
@@ -53,15 +54,28 @@ class Overlay:
 
 
 class Comparison:
-    def __init__(self, layout: Layout, before: int, after: int, overlays: tuple[Overlay, Overlay]) -> None:
+    def __init__(
+        self,
+        layout: Layout,
+        before: int,
+        after: int,
+        overlays: tuple[Overlay, Overlay],
+        notes: Sequence[tuple[int, int, str]] = (),
+    ) -> None:
+        """Each of `notes` is a node, the note's number and its text."""
+        self.notes = notes
+        self._notes_on: dict[Item, list[tuple[int, str]]] = {}
+        for node, number, text in notes:
+            for item in layout.cards.cards_of(node)[:1]:
+                self._notes_on.setdefault(item, []).append((number, text))
         self.layout, self.before, self.after = layout, before, after
         self._span = layout.span
-        self._overlays = {Side.BEFORE: overlays[0], Side.AFTER: overlays[1], Side.OVERLAY: overlays[1]}
+        self.overlays = {Side.BEFORE: overlays[0], Side.AFTER: overlays[1], Side.OVERLAY: overlays[1]}
         self.changes = self._span.changes(before, after)
         self._own: dict[Item, Change] = {}
         self._inside: Counter[Item] = Counter()
         self._mark_cards()
-        self._problems = {side: self._count_problems(overlay) for side, overlay in self._overlays.items()}
+        self._problems = {side: self._count_problems(overlay) for side, overlay in self.overlays.items()}
 
     def _mark_cards(self) -> None:
         cards = self.layout.cards
@@ -161,7 +175,9 @@ class Comparison:
             frame = Frame(
                 outline, metrics.fitted(layout.outline.bands[index].caption, metrics.CAPTION, room), block.scope
             )
-        return Piece(index, box, tuple(drawn.values()), tuple(wiring.edges()), tuple(labels), frame)
+        noted = [(card.box, *note) for item, card in drawn.items() if card.note for note in self._notes_on[item]]
+        notes = tuple(stickies(noted, box, layout.horizontal))
+        return Piece(index, box, tuple(drawn.values()), tuple(wiring.edges()), tuple(labels), frame, notes)
 
     def _piece_box(self, index: int) -> Box:
         layout = self.layout
@@ -214,7 +230,7 @@ class Comparison:
         )
         tint, tag = self._tint(item, side), ""
         if tint != NO_TINT and item.kind is Kind.NODE and not ghost:
-            group = self._overlays[side].membership[item.node][1]
+            group = self.overlays[side].membership[item.node][1]
             tag = "" if group in tagged else metrics.fitted(group.label, metrics.CELL_NAME, WIDEST_TAG)
             tagged.add(group)
         return Card(
@@ -233,6 +249,7 @@ class Comparison:
             layout.foldable(item.scope),
             self._graph_to_enter(node) if item.kind is Kind.NODE else None,
             " / ".join(item.scope) if item.kind is Kind.FOLD else item.title or node.label,
+            self._notes_on[item][0][0] if item in self._notes_on and not ghost else 0,
         )
 
     def _graph_to_enter(self, node: Node) -> int | None:
@@ -249,7 +266,7 @@ class Comparison:
         }
 
     def _tint(self, item: Item, side: Side) -> int:
-        member = self._overlays[side].membership.get(item.node) if item.kind in (Kind.NODE, Kind.GROUP) else None
+        member = self.overlays[side].membership.get(item.node) if item.kind in (Kind.NODE, Kind.GROUP) else None
         return NO_TINT if member is None else member[0]
 
     def _label(self, wire: Wire, box: Box, side: Side) -> Label | None:

@@ -17,6 +17,7 @@ TITLE = Font(12, "medium")
 CELL_NAME = Font(10, "medium")
 CELL = Font(10, "regular")
 CAPTION = Font(11, "medium")
+NOTE = Font(11, "regular")
 
 HEADER_HEIGHT = 22
 LINE_HEIGHT = 13
@@ -27,6 +28,8 @@ STUB_HEIGHT = 17
 NAME_GAP = 4
 ICON_WIDTH = 14
 CAPTION_HEIGHT = 24
+NOTE_LINE_HEIGHT = 14
+NOTE_INSET = 26
 
 
 @cache

@@ -2,6 +2,7 @@
 
 import enum
 from bisect import bisect_left, bisect_right
+from functools import reduce
 
 from msgspec import Struct
 
@@ -99,6 +100,8 @@ class Card(Struct, frozen=True, gc=False):
     opens: int | None = None
     """The first graph that can be entered from it."""
     tooltip: str = ""
+    note: int = 0
+    """The number of the user's note on it."""
 
     @property
     def is_stub(self) -> bool:
@@ -145,6 +148,14 @@ class Frame(Struct, frozen=True, gc=False):
     scope: Scope
 
 
+class Sticky(Struct, frozen=True, gc=False):
+    """A user's note, in the margin beside its card."""
+
+    number: int
+    box: Box
+    lines: tuple[str, ...]
+
+
 class Piece(Struct, frozen=True, gc=False):
     """A band of the picture. Bands follow each other in the direction of flow, and never overlap."""
 
@@ -154,6 +165,11 @@ class Piece(Struct, frozen=True, gc=False):
     edges: tuple[Edge, ...]
     labels: tuple[Label, ...]
     frame: Frame | None
+    notes: tuple[Sticky, ...] = ()
+
+    @property
+    def extent(self) -> Box:
+        return reduce(Box.joined, (note.box for note in self.notes), self.box)
 
 
 class Band(Struct, frozen=True, gc=False):

@@ -122,8 +122,8 @@ def _with_floating(sections: list[Section], floating: list[Item]) -> list[Sectio
         readers = [target for wire in item.wires.values() for target in wire.targets if target in order]
         if readers:
             before.setdefault(min(readers, key=order.__getitem__), []).append(item)
-        elif item.sources and item.sources[0].source in order:
-            after.setdefault(item.sources[0].source, []).append(item)
+        elif sources := [wire.source for wire in item.sources if wire.source in order]:
+            after.setdefault(max(sources, key=order.__getitem__), []).append(item)
         else:
             alone.append(item)
     for section in sections:

@@ -1,6 +1,6 @@
 """The ONNX dialect. What the first picture does not need is imported later."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,9 +9,10 @@ from passlens.dialects.onnx.formats import load_source
 from passlens.dialects.onnx.hints import OnnxHints
 from passlens.dialects.onnx.model import DIALECT_NAME, INPUT_SHAPES
 from passlens.dialects.onnx.reader import read_model
+from passlens.dialects.verifier import Verifier
 from passlens.ir import Module, Remark
 from passlens.offload.offloading import Offloading
-from passlens.passes import Registry
+from passlens.passes import Registry, Trace
 
 
 class OnnxDialect(Dialect):
@@ -29,9 +30,10 @@ class OnnxDialect(Dialect):
         write_model(module, path)
 
     def registry(self, module: Module) -> Registry:
+        from passlens.dialects.onnx.fusion import FUSION_PASS
         from passlens.dialects.onnx.passes import PASSES
 
-        return Registry(self.name, PASSES)
+        return Registry(self.name, [*PASSES, FUSION_PASS])
 
     def check(self, module: Module) -> list[Remark]:
         from passlens.dialects.onnx.checks import check_module
@@ -45,6 +47,21 @@ class OnnxDialect(Dialect):
         from passlens.dialects.onnx.targets import OFFLOADING
 
         return OFFLOADING
+
+    def verifier(self) -> Verifier:
+        from passlens.dialects.onnx.verify import VERIFIER
+
+        return VERIFIER
+
+    def with_origins(self, module: Module, origins: Mapping[int, Sequence[str]]) -> Module:
+        from passlens.dialects.onnx.provenance import with_origins
+
+        return with_origins(module, origins)
+
+    def report(self, trace: Trace) -> dict[str, Any]:
+        from passlens.dialects.onnx.fusion import fusion_report
+
+        return fusion_report(trace)
 
 
 DIALECT = OnnxDialect()

@@ -68,6 +68,6 @@ class OnnxHints(Hints):
         proto = node.extra.proto if isinstance(node.extra, Origin) else node.extra
         rows = [("domain", domain)] if (domain := split_op(node.op)[0]) else []
         if proto is not None:
-            rows += [("description", proto.doc_string)] if proto.doc_string else []
-            rows += [(entry.key, entry.value) for entry in proto.metadata_props]
+            rows += [("description", str(proto.doc_string))] if proto.doc_string else []
+            rows += [(str(entry.key), str(entry.value)) for entry in proto.metadata_props]
         return rows

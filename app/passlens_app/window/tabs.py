@@ -1,0 +1,41 @@
+"""The tabs under the graph."""
+
+from PySide6.QtCore import QSize
+from PySide6.QtWidgets import QTabWidget, QWidget
+
+from passlens.ir import Outcome
+from passlens.wording import counted
+from passlens_app.window.look import Look
+from passlens_app.window.navigator import Navigator
+from passlens_app.window.tables import CountsTable, FindingsTable, GroupsTable
+
+
+class Tables(QTabWidget):
+    def __init__(self, navigator: Navigator, look: Look) -> None:
+        super().__init__()
+        self.findings = FindingsTable(navigator, look)
+        self.groups = GroupsTable(navigator, look)
+        self.counts = CountsTable(navigator, look)
+        self.setDocumentMode(True)
+        self.tabBar().setDrawBase(False)
+        for table, title in (
+            (self.findings, "Findings"),
+            (self.groups, "Partitions"),
+            (self.counts, "Operator counts"),
+        ):
+            self.add(table, title)
+
+    def add(self, page: QWidget, title: str) -> None:
+        page.setAccessibleName(title)
+        self.addTab(page, title)
+
+    def sizeHint(self) -> QSize:
+        return QSize(600, 230)
+
+    def findings_in_brief(self) -> tuple[str, Outcome | None]:
+        """For the status bar, with the gravest outcome."""
+        findings = self.findings.findings
+        problems = sum(finding.count for finding in findings if finding.outcome.is_problem)
+        others = sum(finding.count for finding in findings) - problems
+        words = [counted(problems, "problem")] * bool(problems) + [counted(others, "remark")] * bool(others)
+        return ", ".join(words) or "No findings", findings[0].outcome if findings else None
