@@ -6,6 +6,7 @@ import pytest
 import passlens
 from passlens.debugger.document import Document
 from passlens.dialects.onednn import notation
+from passlens.dialects.onednn.dialect import DIALECT
 from passlens.errors import InputError
 from tests.dialects.onednn.graphs import POOL_AND_CONV, claims, graph_document, graph_file, partitioned, rules
 from tests.support import corpus_files, named, passlens_command
@@ -94,8 +95,10 @@ def test_recorded_partitions_are_shown_and_compared(tmp_path):
     passlens.save(first.result, path)
     same = passlens.run(path)
     assert (claims(same), rules(same)) == (claims(first), [])
-    scopes = [named(same.original, name).scope for name in ("conv", "pool", "add", "p")]
-    assert scopes == [(f"oneDNN partition {title}",) for title in ("0", "1", "1", "2 (unsupported)")]
+    lines = [DIALECT.hints.lines(named(same.original, name)) for name in ("conv", "pool", "add", "p")]
+    assert lines == [[f"library's partition {title}"] for title in ("0", "1", "1", "2, unsupported")]
+    recorded = passlens.run(path, settings={"show_recorded": True, "policy": "debug"})
+    assert claims(recorded) == dict.fromkeys(claims(first), "recorded_partitions")
     other = passlens.run(path, disable=["fp_pool_post_ops"])
     marked = {other.original[each.node].name for each in other.remarks if each.rule == "differs-from-library"}
     assert marked == {"conv", "pool", "add", "relu"}

@@ -3,7 +3,7 @@
 from functools import cache
 
 from passlens.dialects.onednn import kinds
-from passlens.dialects.onednn.model import Origin
+from passlens.dialects.onednn.model import Origin, origin
 from passlens.dialects.onednn.schemas import schema_of
 from passlens.ir import Node
 from passlens.picture.hints import Family, Hints
@@ -32,6 +32,10 @@ class OnednnHints(Hints):
     def family(self, node: Node) -> Family:
         return _family(node.op)
 
+    def lines(self, node: Node) -> list[str]:
+        recorded = origin(node).recorded
+        return [f"library's partition {recorded}"] if recorded else []
+
     def inline_text(self, node: Node) -> str:
         return str(node.outputs[0].type) if node.outputs else node.label
 
@@ -44,5 +48,5 @@ class OnednnHints(Hints):
             return []
         rows = [("op id", str(node.extra.op_id))]
         if recorded := node.extra.recorded:
-            rows.append(("library's partition", recorded.id + ("" if recorded.supported else ", unsupported")))
+            rows.append(("library's partition", str(recorded)))
         return rows

@@ -17,6 +17,7 @@ from passlens.dialects.onednn.model import (
     GATE,
     LIBRARY_HASH,
     LIBRARY_VERSION,
+    RECORDED,
 )
 from passlens.errors import InputError, unknown_name
 from passlens.files import read_text, reading, write_text
@@ -146,7 +147,7 @@ def write_library_config(plan: Plan, path: Path) -> None:
             if slot.name not in slots or slots[slot.name].status is not Status.PENDING:
                 slots.pop(slot.name, None)
                 slots[slot.name] = slot
-        elif slot.name != FALLBACK and slot.status is Status.PENDING:
+        elif slot.name not in (FALLBACK, RECORDED) and slot.status is Status.PENDING:
             raise InputError(f"oneDNN has no pass '{slot.name}', and would crash on it. Switch it off to export.")
     entries = [
         {

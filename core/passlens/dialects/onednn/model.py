@@ -11,6 +11,7 @@ DIALECT_NAME = "onednn"
 LIBRARY_VERSION = "3.12.1"
 GATE = "dtype_check_pass"
 FALLBACK = "wildcard_match_pass"
+RECORDED = "recorded_partitions"
 FALLBACK_BACKEND = "fake_backend"
 PARTITION_ATTRS = ("partition_id", "backend")
 """What the library adds to each op in a `graph-N-partitioning.json`."""
@@ -30,6 +31,9 @@ CPU: Setting[str] = Setting(
 BYPASS_POLICY = Setting(
     "bypass_policy", bool, False, "Ignore the policy, as the library does once it accepts a dnnl_graph_passes.json."
 )
+SHOW_RECORDED = Setting(
+    "show_recorded", bool, False, "Group the ops as the library did in this file, in place of running the passes."
+)
 LIBRARY_HASH = Setting(
     "library_hash", str, "", "The commit of your oneDNN build, or N/A. An exported config must carry it."
 )
@@ -41,6 +45,9 @@ class RecordedPartition(Struct, frozen=True, gc=False):
     id: str
     supported: bool
     nodes: tuple[int, ...]
+
+    def __str__(self) -> str:
+        return self.id if self.supported else f"{self.id}, unsupported"
 
 
 class Origin(Struct, frozen=True, gc=False):

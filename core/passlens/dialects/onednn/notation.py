@@ -38,4 +38,4 @@ def dump(document: dict[str, Any]) -> str:
 
     encode = json.JSONEncoder(ensure_ascii=False).encode
     text = "{\n" + ",\n".join(field(key, value) for key, value in document.items()) + "\n}\n"
-    return _respelt(text, {"Infinity": "inf", "NaN": "nan"})
+    return _respelt(text, {"Infinity": "inf", "NaN": "nan"}).encode(errors="backslashreplace").decode()

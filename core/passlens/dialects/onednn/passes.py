@@ -19,11 +19,14 @@ from passlens.dialects.onednn.model import (
     LIBRARY_HASH,
     LIBRARY_VERSION,
     POLICY,
+    RECORDED,
+    SHOW_RECORDED,
+    origin,
 )
 from passlens.dialects.onednn.partitions import chain_text, differences_from_file, mutual_dependences
 from passlens.dialects.onednn.topology import Topology
 from passlens.ir import Group, Module, Outcome, Remark
-from passlens.passes import Config, Pass, PassContext, Plan, Registry, Settings
+from passlens.passes import Config, Pass, PassContext, Plan, Registry, Setting, Settings
 
 HIGHEST_PRIORITY = {"fusion": 100, "debug": SINGLE_OP_PRIORITY}
 LARGE_PATTERN_PRIORITY = 20
@@ -105,6 +108,13 @@ def _run_fallback(context: PassContext) -> None:
             _claim(context, [op], f"No pass took this {module[op].op}, so it is unsupported.", supported=False)
 
 
+def _run_recorded(context: PassContext) -> None:
+    module = context.module
+    for op in context.shared(_topology).visited():
+        if op not in module.group_of and (recorded := origin(module[op]).recorded):
+            _claim(context, recorded.nodes, f"The library's partition {recorded}.", recorded.supported)
+
+
 def _pass(name: str, summary: str, run: Callable[[PassContext], None], section: str, **fields: Any) -> Pass:
     return Pass(name, summary, run, section=(section,) if section else (), **fields)
 
@@ -147,11 +157,14 @@ def _accepts(definition: Pass, priority: float, settings: Settings) -> bool:
 
 
 class OnednnRegistry(Registry):
-    def __init__(self) -> None:
-        settings = (POLICY, CPU, BYPASS_POLICY, LIBRARY_HASH)
+    def __init__(self, has_recorded_partitions: bool = False) -> None:
+        settings: list[Setting[Any]] = [POLICY, CPU, BYPASS_POLICY, LIBRARY_HASH]
+        settings += [SHOW_RECORDED] if has_recorded_partitions else []
         super().__init__(DIALECT_NAME, _passes(), settings=settings, accepts=_accepts, is_finished=_is_finished)
+        summary = "Groups the ops as the library did in this file."
+        self.register(Pass(RECORDED, summary, _run_recorded, automatic=lambda settings: settings[SHOW_RECORDED]))
 
     def plan(self, config: Config | None = None) -> Plan:
         """The fallback is another backend's, so it is last whatever the priorities are."""
-        plan = super().plan(config)
-        return replace(plan, slots=tuple(sorted(plan.slots, key=lambda slot: slot.name == FALLBACK)))
+        plan, places = super().plan(config), {RECORDED: -1, FALLBACK: 1}
+        return replace(plan, slots=tuple(sorted(plan.slots, key=lambda slot: places.get(slot.name, 0))))

@@ -156,7 +156,6 @@ class _Reader:
             inputs=tuple([self._values.get(tensor.id) or self._add_input(tensor, node_id) for tensor in op.inputs]),
             outputs=tuple([Port(_label(each), type_) for each, type_ in zip(op.outputs, result_types, strict=True)]),
             attrs=attrs,
-            scope=(_box_title(recorded),) if recorded else (),
             order=node_id,
             extra=Origin(op.id, bool(op.inputs) and op.inputs[0].property_type == "constant", recorded),
         )
@@ -229,7 +228,3 @@ def _label(tensor: _Tensor) -> str:
 
 def _field_text(value: object) -> str:
     return str(list(value)).replace(str(UNKNOWN), "?") if isinstance(value, tuple) else str(value)
-
-
-def _box_title(partition: RecordedPartition) -> str:
-    return f"oneDNN partition {partition.id}" + ("" if partition.supported else " (unsupported)")
