@@ -50,6 +50,7 @@ def test_the_oldest_spelling_means_the_same():
 
 def test_unknown_kinds_and_the_autotune_wrapper_go_through_the_passes(tmp_path):
     assert Compiled(UNKNOWN).outline == "Top(Warp(Lake))"
+    assert [remark.message[:6] for remark in open_pipeline(UNKNOWN).remarks] == ["'Warp'"]
     written = saved(Compiled(AUTOTUNE).trace.result, tmp_path)
     assert (written["remark"], written["tree"]["op_type"]) == ("tuned", "Top")
 

@@ -1,5 +1,6 @@
 """The dialect of MindSpore's dataset pipelines."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -24,14 +25,7 @@ class DatasetDialect(Dialect):
 
     def read(self, path: Path) -> Reading:
         module = read_pipeline(path)
-        if file_of(module).settings[RELEASE.key].default == RELEASE.default:
-            return Reading(module)
-        message = (
-            "The file has an older MindSpore's spelling, so by default it is compiled as 2.0 does it, with no "
-            f"parsing map for this source. Set release to {RELEASE.default} for today's passes."
-        )
-        sources = module.with_op(kinds.TF_RECORD)
-        return Reading(module, tuple(Remark(node.id, RELEASE.key, Outcome.NOTE, message) for node in sources))
+        return Reading(module, (*_unknown_kinds(module), *_old_spelling(module)))
 
     def write(self, module: Module, path: Path) -> None:
         write_pipeline(module, path)
@@ -49,6 +43,24 @@ class DatasetDialect(Dialect):
             "tree": tree_summary(trace.result) if failed in (None, BUILD, OFFLOAD_MODEL) else None,
             "offload": offload_list(trace.result) if failed in (None, OFFLOAD_MODEL) else None,
         }
+
+
+def _unknown_kinds(module: Module) -> Iterator[Remark]:
+    """Most sources are not listed by name, and need not be."""
+    for op in sorted(module.operator_counts().keys() - {*kinds.OPERATORS, *kinds.SOURCES, kinds.CACHE_LOOKUP}):
+        for node in module.with_op(op):
+            if node.inputs or not op.endswith("Dataset"):
+                message = f"'{op}' is not a kind of node that Passlens knows. It is kept, and no rule is checked on it."
+                yield Remark(node.id, "unknown-kind", Outcome.NOTE, message)
+
+
+def _old_spelling(module: Module) -> Iterator[Remark]:
+    if file_of(module).settings[RELEASE.key].default != RELEASE.default:
+        message = (
+            "The file has an older MindSpore's spelling, so by default it is compiled as 2.0 does it, with no "
+            f"parsing map for this source. Set release to {RELEASE.default} for today's passes."
+        )
+        yield from (Remark(node.id, RELEASE.key, Outcome.NOTE, message) for node in module.with_op(kinds.TF_RECORD))
 
 
 DIALECT = DatasetDialect()

@@ -1,7 +1,7 @@
 """How a pipeline sits in a module, and what its nodes say in any spelling.
 
 A node's `attrs` are the keys of its JSON object, less `op_type` and `children`; its inputs are its children. The one
-output node stands for the model. Offloaded maps lie between the host's root and that output.
+node without an operator, the output, stands for the model. Offloaded maps lie between the host's root and that output.
 """
 
 from collections.abc import Mapping
