@@ -25,6 +25,9 @@ class Actions(QObject):
     def __getitem__(self, key: str) -> QAction:
         return self._by_key[key]
 
+    def __contains__(self, key: str) -> bool:
+        return key in self._by_key
+
     def menu(self, title: str, parent: QMenu | None = None) -> QMenu:
         menu = (parent or self._window.menuBar()).addMenu(title)
         self._menus.append((title, menu))

@@ -11,6 +11,7 @@ from passlens.passes import Failure, Status
 from passlens_app.window.actions import Actions
 from passlens_app.window.debugging import Debugging
 from passlens_app.window.desk import DeskKeeper
+from passlens_app.window.exporting import Exporting
 from passlens_app.window.files import Files
 from passlens_app.window.graph_view import GraphView
 from passlens_app.window.header import Header
@@ -78,6 +79,7 @@ class MainWindow(QMainWindow):
         self.debugging = Debugging(self)
         self.notes = Notes(self)
         self.workspaces = Workspaces(self)
+        self.exporting = Exporting(self)
         add_menus(self)
         self.toolbar = make_toolbar(self)
         self.status = StatusBar(navigator, self.graph.camera, self.tables, self.look, self.commands["cancel"])

@@ -45,6 +45,8 @@ def _file_menu(window: MainWindow) -> None:
     add("save", "Save the graph &after…", files.save_graph, "Ctrl+G", when=window.has_file)
     add("save-before", "Save the graph &before…", partial(files.save_graph, True), when=window.has_file)
     menu.addSeparator()
+    window.exporting.add_actions(menu)
+    menu.addSeparator()
     add("welcome", "&Welcome page", window.show_welcome, when=window.has_file)
     add("quit", "&Quit", window.close, "Ctrl+Q")
 
@@ -273,6 +275,7 @@ def make_toolbar(window: MainWindow) -> QToolBar:
     gap = QWidget()
     gap.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
     bar.addWidget(gap)
+    bar.addActions([commands[key] for key in ("export",) if key in commands])
     find = tool_button(commands["find"], with_text=True)
     find.setObjectName("search")
     find.setFocusPolicy(Qt.FocusPolicy.NoFocus)

@@ -18,6 +18,7 @@ class Request(NamedTuple):
     channel: str
     """A request that is still waiting is dropped when a later one has its channel. Empty for one that must be done."""
     method: str
+    """Of the session; or `module.function`, for a function of this package that takes the session first."""
     arguments: tuple[Any, ...]
 
 

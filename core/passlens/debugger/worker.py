@@ -1,6 +1,7 @@
 """The process that owns the trace. It serves one session on its standard input and output, and ends with them."""
 
 import gc
+import importlib
 import os
 import pickle
 import signal
@@ -47,7 +48,12 @@ class _Server:
             return self._session.opened()
         if self._session is None:
             raise StaleViewError
-        return getattr(self._session, request.method)(*request.arguments)
+        module, _, name = request.method.rpartition(".")
+        if module:
+            return getattr(importlib.import_module(f"passlens.debugger.{module}"), name)(
+                self._session, *request.arguments
+            )
+        return getattr(self._session, name)(*request.arguments)
 
     def _report(self, event: object) -> None:
         self._send(Answer(EVENT, error=_message(event)) if isinstance(event, Exception) else Answer(EVENT, event))

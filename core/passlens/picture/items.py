@@ -134,7 +134,7 @@ class Items:
             else:
                 source = self.item_of.get(value.node) or self._outer(value.node)
                 connect(source, value.index, value, item, [(node.id, operand, value)])
-        for linked in {link.node for version in versions for link in version.links}:
+        for linked in dict.fromkeys(link.node for version in versions for link in version.links):
             if linked in self.item_of:
                 connect(self.item_of[linked], 0, Value(linked), item, [(node.id, None, Value(linked))])
 
@@ -168,11 +168,13 @@ class Items:
             return [self.item_of[node]]
         return [self.item_of[reader] for reader in self.readers_of.get(node, ()) if reader in self.item_of]
 
-    def keep_only(self, nodes: Iterable[int]) -> None:
+    def keep_only(self, nodes: Iterable[int], ring: bool = True) -> None:
         """Leaves the cards of these nodes, and a ring of their neighbours."""
         core = {item for node in nodes for item in self.cards_of(node)}
-        kept = core | {wire.source for item in core for wire in item.sources}
-        kept |= {target for item in core for wire in item.wires.values() for target in wire.targets}
+        kept = set(core)
+        for item in core if ring else ():
+            kept.update(wire.source for wire in item.sources)
+            kept.update(target for wire in item.wires.values() for target in wire.targets)
         self.items = [item for item in self.items if item in kept]
         self.item_of = {node: item for node, item in self.item_of.items() if item in kept}
         for item in self.items:

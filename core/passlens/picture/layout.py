@@ -46,13 +46,24 @@ class Placement:
 
 
 class Layout:
-    def __init__(self, span: Span, hints: Hints, arrangement: Arrangement, groups: Iterable[Group] = ()) -> None:
+    def __init__(
+        self,
+        span: Span,
+        hints: Hints,
+        arrangement: Arrangement,
+        groups: Iterable[Group] = (),
+        only: Iterable[int] | None = None,
+        ring: bool = True,
+    ) -> None:
+        """With `only`, it has just those nodes; and with `ring`, their neighbours too."""
         self.span, self.hints = span, hints
         self.horizontal = arrangement.horizontal
         self.faces = Faces(span, hints)
         graph = span.root if arrangement.graph is None else arrangement.graph
         self.cards = Items(span, hints, graph, arrangement.hide_plumbing)
-        if arrangement.changes_only and span.steps:
+        if only is not None:
+            self.cards.keep_only(only, ring)
+        elif arrangement.changes_only and span.steps:
             self.cards.keep_only(_worth_showing(span))
         if arrangement.fold_groups:
             self.cards.fold_groups(groups)
