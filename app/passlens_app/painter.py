@@ -278,8 +278,9 @@ class ScenePainter:
             self._badge(box.x - 1, box.y, MARKS[card.change], theme.change(card.change))
         elif card.changes_inside:
             self._badge(box.x - 1, box.y, f"~{card.changes_inside:,}", theme["changed"])
-        if card.problems:
-            self._badge(box.right + 1, box.y, "!" if card.problems == 1 else f"!{card.problems:,}", theme["error"])
+        if card.gravest is not None:
+            text = "?" if not card.problems else "!" if card.problems == 1 else f"! {card.problems:,}"
+            self._badge(box.right + 1, box.y, text, theme.outcome(card.gravest))
         if card.note:
             self._badge(box.x - 1, box.bottom, str(card.note), theme["note"])
         if card.opens is not None:
@@ -292,7 +293,7 @@ class ScenePainter:
         self._shape(Box(x - width / 2, y - BADGE, width, 2 * BADGE), BADGE, colour)
         self._text(
             x - text_room / 2,
-            y - (0.6 if len(text) == 1 and text != "!" else 0),
+            y - (0.6 if text in MARKS.values() else 0),
             text,
             TITLE,
             self._theme["on_mark"],

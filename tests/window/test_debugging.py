@@ -67,13 +67,11 @@ def test_a_pinned_result_is_compared_with_that_of_other_passes(cnn):
 
 def test_history_says_where_a_node_came_from_and_what_it_became(cnn):
     cnn.do("result").find("/stem/conv/Conv")
-    assert [row.text for row in rows(cnn, "History") if row.name == "came from"] == [
-        "BatchNormalization  /stem/bn/BatchNormalization"
-    ]
+    assert [row.text for row in rows(cnn, "History") if row.name == "came from"] == ["/stem/bn/BatchNormalization"]
     cnn.do("original").find("/head/GlobalAveragePool_1")
     *_, removed, became = rows(cnn, "History")
     assert (removed.name, removed.text) == ("removed", "eliminate-common-subexpressions, step 1")
-    assert (became.name, became.text) == ("became", "GlobalAveragePool  /head/GlobalAveragePool")
+    assert (became.name, became.text) == ("became", "/head/GlobalAveragePool")
     cnn.window.inspector.page.anchorClicked.emit(QUrl(f"node:{removed.node}@{removed.step}"))
     assert cnn.settle().title.startswith("eliminate-common-subexpressions · step 1")
 

@@ -103,7 +103,9 @@ def _page(inspection: Inspection, theme: Theme) -> str:
     if change is not Change.NONE:
         words = f"{MARKS.get(change, '')}&nbsp;{change.value}"
         title += f"&nbsp; <span style='color: {theme.change(change).name()}'>{words}</span>"
-    parts = [f"<div>{title}</div><div style='margin-top: 2px'>{_span(inspection.name, theme, 'muted')}</div>"]
+    parts = [f"<div>{title}</div>"]
+    if inspection.name != inspection.title:
+        parts.append(f"<div style='margin-top: 2px'>{_span(inspection.name, theme, 'muted')}</div>")
     for graph, name in inspection.graphs:
         parts.append(f"<div style='margin-top: 5px'>{_link(f'graph:{graph}', f'Enter {name} ›', theme)}</div>")
     for heading, rows in inspection.sections:
@@ -113,7 +115,7 @@ def _page(inspection: Inspection, theme: Theme) -> str:
         parts += [
             "<table width='100%' cellspacing='0' cellpadding='0' style='font-size: 12px'>",
             f"<tr><td colspan='2' style='{rule}'>{words}</td></tr>",
-            *(_row(row, theme, round(min(longest + 10, WIDEST_NAME))) for row in rows),
+            *(_row(row, theme, round(min(longest + 12, WIDEST_NAME))) for row in rows),
             "</table>",
         ]
     return "".join(parts)
@@ -141,4 +143,4 @@ def _row(row: Row, theme: Theme, name_width: int) -> str:
         words = _text(_row_name(row))
         name = f"<span style='color: {theme.change(row.change).name()}; font-weight: 500'>{words}</span>"
     body, top = "<br>".join(lines), "style='padding-top: 5px'"
-    return f"<tr><td width='{name_width}' {top}>{name}</td><td {top}>{body}</td></tr>"
+    return f"<tr><td width='{name_width}' style='padding: 5px 6px 0 0'>{name}</td><td {top}>{body}</td></tr>"

@@ -123,7 +123,9 @@ class MainWindow(QMainWindow):
 
     def _assemble(self) -> None:
         commands = self.commands
-        for name, extras in (("passes", [tool_button(commands["hide-idle"])]), ("inspector", [])):
+        hidden = label(style="section")
+        self.pass_list.listed.connect(lambda count: hidden.setText(f"{count:,} idle hidden  " if count else ""))
+        for name, extras in (("passes", [hidden, tool_button(commands["hide-idle"])]), ("inspector", [])):
             title = label(self.docks[name].windowTitle().upper(), "section")
             title.setFixedHeight(28)
             self.docks[name].setTitleBarWidget(

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from PySide6.QtCore import QSignalBlocker, Qt
+from PySide6.QtCore import QSignalBlocker, Qt, Signal
 from PySide6.QtGui import QDropEvent, QMouseEvent
 from PySide6.QtWidgets import QTreeWidget, QTreeWidgetItem
 
@@ -29,6 +29,9 @@ _WORDS = {
 
 
 class PassList(QTreeWidget):
+    listed = Signal(int)
+    """With the number of passes that are hidden."""
+
     def __init__(self, navigator: Navigator, look: Look) -> None:
         super().__init__()
         self._navigator, self._pipeline, self._look = navigator, navigator.pipeline, look
@@ -71,13 +74,14 @@ class PassList(QTreeWidget):
         summary, scrolled = self._pipeline.summary, self.verticalScrollBar().value()
         opened = [position for position, entry in self.entries.items() if entry.isExpanded()]
         closed = {path for path, entry in self._sections.items() if not entry.isExpanded()}
+        hidden = 0
         with QSignalBlocker(self):
             self.entries, self._sections = {}, {}
             self.clear()
             file = self._pipeline.file
             self._add_end(ORIGINAL, "Original", "file", f"{file.nodes:,}" if file else "")
             if summary is not None:
-                self._add_passes(summary)
+                hidden = self._add_passes(summary)
                 self._add_end(WHOLE, "Result", "flag", "…" if summary.running else f"{summary.nodes_after:,}")
             for path, entry in self._sections.items():
                 entry.setExpanded(path not in closed)
@@ -89,6 +93,7 @@ class PassList(QTreeWidget):
             if position in self.entries:
                 self.entries[position].setExpanded(True)
         self._follow(scroll=False)
+        self.listed.emit(hidden)
         self.doItemsLayout()
         self.verticalScrollBar().setValue(scrolled)
 
@@ -99,13 +104,16 @@ class PassList(QTreeWidget):
         entry.time = "nodes", self._look.theme["muted"]
         self.addTopLevelItem(entry)
 
-    def _add_passes(self, summary: Summary) -> None:
+    def _add_passes(self, summary: Summary) -> int:
+        """Returns how many are hidden."""
         current = self._navigator.position
         previous: tuple[str, ...] = ()
+        hidden, is_ranked = 0, summary.is_ranked
         parents: list[QTreeWidgetItem] = [self.invisibleRootItem()]
         for row in summary.rows:
-            is_idle = not row.steps and not row.problems and row.status not in (Status.DISABLED, Status.FAILED)
+            is_idle = not row.steps and not row.remarks and row.status not in (Status.DISABLED, Status.FAILED)
             if self.hides_idle and is_idle and (row.name, row.repeat) != (current.name, current.repeat):
+                hidden += 1
                 continue
             section = (*row.section, f"round {row.round}") if row.round > 1 else row.section
             shared = next(
@@ -118,12 +126,14 @@ class PassList(QTreeWidget):
                 heading.setForeground(NAME, self._look.theme["muted"])
                 parents[-1].addChild(heading)
                 parents.append(heading)
-            parents[-1].addChild(self._pass_entry(row))
+            parents[-1].addChild(self._pass_entry(row, is_ranked))
             previous = section
+        return hidden
 
-    def _pass_entry(self, row: PassRow) -> Entry:
+    def _pass_entry(self, row: PassRow, is_ranked: bool) -> Entry:
         theme, config = self._look.theme, self._pipeline.config
-        entry = self.entries[position_of(row)] = Entry(row.name, position_of(row), row, range(row.steps))
+        text = f"{row.priority:g} · {row.name}" if is_ranked and row.entry is not None else row.name
+        entry = self.entries[position_of(row)] = Entry(text, position_of(row), row, range(row.steps))
         if row.entry is not None and row.round == 1 and config and config.passes:
             entry.setFlags(PLAIN | Qt.ItemFlag.ItemIsUserCheckable | Qt.ItemFlag.ItemIsDragEnabled)
             is_on = config.passes[row.entry].enabled

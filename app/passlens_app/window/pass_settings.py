@@ -37,7 +37,6 @@ class PassSettings(QScrollArea):
             return
         row = timeline.row(self._navigator.position)
         settings = row.settings if row else timeline.summary.settings
-        ranks_matter = len({other.priority for other in timeline.summary.rows if other.entry is not None}) > 1
         state = (settings, row and (row.name, row.entry, row.rules, row.priority))
         if state == self._shown:
             return
@@ -47,7 +46,7 @@ class PassSettings(QScrollArea):
         parts.append(label(row.summary if row else "Choose a pass for its own settings and rules.", "muted", wrap=True))
         parts += [self._setting(setting) for setting in settings]
         if row and row.entry is not None:
-            parts += [self._priority(row, row.entry)] if ranks_matter else []
+            parts += [self._priority(row, row.entry)] if timeline.summary.is_ranked else []
             if len(row.rules) > 1 or any(not rule.enabled for rule in row.rules):
                 parts += [label("RULES", "section"), *(self._rule(row, row.entry, rule) for rule in row.rules)]
         if (old := self.takeWidget()) is not None:

@@ -10,10 +10,11 @@ from passlens.ir import NO_GRAPH, Change, Role
 from passlens.picture.arrangement import Arrangement
 from passlens.picture.framing import first_view
 from passlens.picture.items import Item
-from passlens.picture.scene import Box, Kind
+from passlens.picture.scene import Box, Kind, Outline
 from passlens.picture.span import Span
 
 MOST_FRAMED = 40
+END_MARGIN = 30
 
 
 def subjects(scenery: Scenery) -> list[int]:
@@ -62,7 +63,9 @@ def locate(scenery: Scenery, aim: Aim) -> tuple[Goal, int | None, Box | None]:
     """The goal that could be met, the node in focus, and its box."""
     layout, region = scenery.layout, aim.region
     if aim.goal is Goal.CHANGE and (items := _changed_cards(scenery)):
-        return Goal.CHANGE, items[0].node, _framed(scenery, items, region)
+        box = _framed(scenery, items, region)
+        is_whole_pass = (scenery.view.before, scenery.view.after) == (scenery.view.start, scenery.view.end)
+        return Goal.CHANGE, items[0].node, _without_waste(box, layout.outline, region) if is_whole_pass else box
     if aim.goal in (Goal.KEEP, Goal.CHANGE):
         for node in aim.nodes:
             if item := layout.cards.item_of.get(node):
@@ -115,6 +118,16 @@ def _framed(scenery: Scenery, items: list[Item], region: Box) -> Box:
         return both if both.width < 0.9 * region.width and both.height < 0.8 * region.height else box
 
     return reduce(widened, (layout.box_of(item) for item in items if abs(layout.rows[item.row].start - first) < reach))
+
+
+def _without_waste(box: Box, outline: Outline, region: Box) -> Box:
+    """Moved along the flow so that a view centred on it has no empty space past an end of the graph."""
+    reach = (region.width if outline.horizontal else region.height) / 2 - END_MARGIN
+    along = box.centre[0 if outline.horizontal else 1]
+    shift = (
+        min(max(along, reach), outline.length - reach) if outline.length > 2 * reach else outline.length / 2
+    ) - along
+    return replace(box, x=box.x + shift) if outline.horizontal else replace(box, y=box.y + shift)
 
 
 def _neighbouring_change(scenery: Scenery, aim: Aim) -> Item | None:

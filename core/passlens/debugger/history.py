@@ -10,6 +10,11 @@ from passlens.passes.lineage import Lineage
 MOST_RELATIVES = 12
 
 
+def titled(node: Node, title: str) -> str:
+    """A node's name, after its title unless the name already says it."""
+    return node.label if title in node.label else f"{title}  {node.label}"
+
+
 def history_rows(trace: Trace, lineage: Lineage, nodes: Mapping[int, Node], node: Node, steps: int) -> Iterator[Row]:
     """`nodes` has every node of the trace, and `steps` is the state that the user is looking at."""
     origins = [other for other in lineage.origins(node.id, steps) if other != node.id]
@@ -30,6 +35,6 @@ def _relatives(name: str, ids: list[int], nodes: Mapping[int, Node], steps: int)
     relatives = [nodes[other] for other in ids if other in nodes]
     relatives = [other for other in relatives if other.op and "value" not in other.attrs] or relatives
     for place, other in enumerate(relatives[:MOST_RELATIVES]):
-        yield Row("" if place else name, f"{other.op}  {other.label}".strip(), node=other.id, step=steps)
+        yield Row("" if place else name, titled(other, other.op), node=other.id, step=steps)
     if len(relatives) > MOST_RELATIVES:
         yield Row("", f"and {len(relatives) - MOST_RELATIVES:,} more")

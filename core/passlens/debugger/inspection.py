@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from passlens.debugger.history import history_rows
+from passlens.debugger.history import history_rows, titled
 from passlens.debugger.messages import Inspection, Row
 from passlens.debugger.placing import group_facts, verdict_rows
 from passlens.debugger.stage import Scenery
@@ -50,6 +50,7 @@ def inspect(dialect: Dialect, scenery: Scenery, wanted: int | None, rule: str | 
     explained = (
         dialect.explain(trace, trace.original[node_id]) if trace and is_finished and node_id in trace.original else []
     )
+    said = {(remark.rule, remark.cause) for remark in explained}
     asked = (
         [verdict.remark for verdict in verdicts(module, trace.plan, node, rule)] if trace and rule and node.op else []
     )
@@ -57,11 +58,11 @@ def inspect(dialect: Dialect, scenery: Scenery, wanted: int | None, rule: str | 
     notes = (Row(str(number), text) for other, number, text in comparison.notes if other == node_id)
     sections = [
         ("Notes", notes),
-        ("Why not here?", _remark_rows(module, asked)),
-        ("Offload", _offload_rows(module, scenery, node_id)),
-        ("Findings", _remark_rows(module, sorted((r for r in own if r not in explained), key=_gravity))),
+        ("Why not here?", _remark_rows(scenery, asked)),
+        ("Offload", _offload_rows(scenery, node_id)),
+        ("Findings", _remark_rows(scenery, sorted((r for r in own if (r.rule, r.cause) not in said), key=_gravity))),
         ("Partition", _group_rows(group[1]) if group else ()),
-        ("Why", _remark_rows(module, explained)),
+        ("Why", _remark_rows(scenery, explained)),
         ("Attributes", describer.attributes()),
         ("Inputs", describer.graph_members(Role.INPUT) if node.role is Role.GRAPH else describer.inputs()),
         ("Outputs", describer.graph_members(Role.OUTPUT) if node.role is Role.GRAPH else describer.outputs()),
@@ -94,7 +95,12 @@ def _limited(rows: list[Row]) -> tuple[Row, ...]:
 
 
 def _text(value: Any) -> str:
-    text = str(value.type) if isinstance(value, Tensor) else value_text(value)
+    if isinstance(value, list | tuple) and value and all(isinstance(item, Mapping) for item in value):
+        text = "\n".join(
+            "• " + ", ".join(value_text(part) for part in item.values() if part is not None) for item in value
+        )
+    else:
+        text = str(value.type) if isinstance(value, Tensor) else value_text(value)
     return text if len(text) <= LONGEST_TEXT else f"{text[:LONGEST_TEXT]}…"
 
 
@@ -154,7 +160,7 @@ class _Describer:
             change = Change.ANNOTATED if is_retyped else Change.NONE
             yield Row(str(index), port.name or node.label, str(port.type or ""), was, change)
             for user in dict.fromkeys(user for user, _ in self._module.uses(node.value(index))):
-                yield Row("read by", f"{self._hints.title(user)}  {user.name}" if user.op else user.label, node=user.id)
+                yield Row("read by", titled(user, self._hints.title(user)), node=user.id)
 
     def graph_members(self, role: Role) -> Iterator[Row]:
         members = [node for node in self._module.members(self._node.id, role) if not self._hints.is_inline(node)]
@@ -173,23 +179,23 @@ def _gravity(remark: Remark) -> int:
     return _SEVERITY[remark.outcome]
 
 
-def _remark_rows(module: Module, remarks: Iterable[Remark]) -> Iterator[Row]:
+def _remark_rows(scenery: Scenery, remarks: Iterable[Remark]) -> Iterator[Row]:
     for remark in remarks:
         figures = [("value", remark.value), ("limit", remark.limit), ("input", remark.input)]
         note = ", ".join(f"{name} {_text(figure)}" for name, figure in figures if figure is not None)
         yield Row(remark.rule, remark.message, note, outcome=remark.outcome)
         for other in remark.related[:MOST_RELATED]:
-            if other in module:
-                yield Row("see", module[other].label, node=other)
+            if other in scenery.span.latest:
+                yield Row("see", scenery.span.latest[other].label, node=other)
 
 
-def _offload_rows(module: Module, scenery: Scenery, node: int) -> Iterator[Row]:
+def _offload_rows(scenery: Scenery, node: int) -> Iterator[Row]:
     if scenery.placements:
         earlier, placement = scenery.placements
         placement = placement if node in placement.verdicts else earlier
         yield from verdict_rows(placement, earlier, node)
-        remarks = scenery.placements[1].model_remarks if node == module.root else placement.remarks(node)
-        yield from _remark_rows(module, sorted(remarks, key=_gravity))
+        remarks = scenery.placements[1].model_remarks if node == scenery.span.root else placement.remarks(node)
+        yield from _remark_rows(scenery, sorted(remarks, key=_gravity))
 
 
 def _group_rows(group: Group) -> Iterator[Row]:

@@ -93,6 +93,7 @@ class PassRow(Struct, frozen=True):
     seconds: float = 0
     problems: int = 0
     groups: int = 0
+    remarks: int = 0
 
 
 class Summary(Struct, frozen=True):
@@ -108,6 +109,11 @@ class Summary(Struct, frozen=True):
     running: bool
     cancelled: bool = False
     error: Failure | None = None
+
+    @property
+    def is_ranked(self) -> bool:
+        """Whether priorities are what orders the passes, and so worth showing."""
+        return len({row.priority for row in self.rows if row.entry is not None}) > 3
 
     def stopped(self) -> "Summary":
         """As it is once its run is known to go no further."""

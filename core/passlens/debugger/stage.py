@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import itertools
-from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, TypeVar
@@ -131,11 +130,9 @@ class Stage:
         return Scenery(self, trace, view, number, comparison, remarks, placements)
 
     def _overlay(self, trace: Trace | None, steps: int, remarks: list[Remark], placement: Placement | None) -> Overlay:
-        problems = Counter(r.node for r in remarks if r.node is not None and r.outcome.is_problem)
         if placement is None:
-            return Overlay(list(self.state(trace, steps).groups), problems)
-        problems.update(r.node for r in placement.problems if r.node is not None and r.outcome.is_problem)
-        return Overlay(placement.partitions, problems)
+            return Overlay.of(list(self.state(trace, steps).groups), remarks)
+        return Overlay.of(placement.partitions, [*remarks, *placement.problems])
 
 
 def _last_step(trace: Trace | None, steps: int) -> Step | None:

@@ -70,7 +70,7 @@ def summarize(number: int, trace: Trace, registry: Registry, running: bool) -> S
     )
 
 
-def _figures(run: PassRun) -> tuple[int, int, float, int, int]:
+def _figures(run: PassRun) -> tuple[int, int, float, int, int, int]:
     problems = sum(remark.outcome.is_problem for remark in run.remarks)
     return (
         len(run.steps),
@@ -78,6 +78,7 @@ def _figures(run: PassRun) -> tuple[int, int, float, int, int]:
         run.seconds,
         problems,
         sum(len(step.groups) for step in run.steps),
+        len(run.remarks),
     )
 
 

@@ -1,11 +1,11 @@
 """Two times of a laid-out span, as scenes."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 
-from passlens.ir import Change, Group, Node, Role, classify
+from passlens.ir import Change, Group, Node, Outcome, Remark, Role, classify
 from passlens.picture import metrics
 from passlens.picture.faces import card_height, place_cells, type_label
 from passlens.picture.items import Item, Use, Wire
@@ -29,6 +29,7 @@ from passlens.picture.wiring import Wiring
 
 LOUDNESS = {change: place for place, change in enumerate(Change)}
 QUIET = (Change.NONE, Change.ANNOTATED, Change.REWIRED)
+GRAVITY = list(Outcome)
 MARK_STEPS = 400
 WIDEST_TAG = 190
 
@@ -44,6 +45,18 @@ class Overlay:
     groups: Sequence[Group] = ()
     problems: Mapping[int, int] = field(default_factory=dict)
     """How many each node has."""
+    gravest: Mapping[int, Outcome] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, groups: Sequence[Group], remarks: Iterable[Remark]) -> "Overlay":
+        problems: Counter[int] = Counter()
+        gravest: dict[int, Outcome] = {}
+        for remark in remarks:
+            if remark.node is not None and (remark.outcome.is_problem or remark.outcome is Outcome.DECLINED):
+                if remark.outcome.is_problem:
+                    problems[remark.node] += 1
+                gravest[remark.node] = min(remark.outcome, gravest.get(remark.node, remark.outcome), key=GRAVITY.index)
+        return cls(groups, problems, gravest)
 
     @cached_property
     def membership(self) -> dict[int, tuple[int, Group]]:
@@ -250,7 +263,13 @@ class Comparison:
             self._graph_to_enter(node) if item.kind is Kind.NODE else None,
             " / ".join(item.scope) if item.kind is Kind.FOLD else item.title or node.label,
             self._notes_on[item][0][0] if item in self._notes_on and not ghost else 0,
+            self._gravest(item, side),
         )
+
+    def _gravest(self, item: Item, side: Side) -> Outcome | None:
+        own = self.overlays[side].gravest.get(item.node) if item.kind is Kind.NODE else None
+        has_problems_inside = item in self._problems[side] and not (own and own.is_problem)
+        return Outcome.ERROR if has_problems_inside else own
 
     def _graph_to_enter(self, node: Node) -> int | None:
         return next((other for other in node.references() if self._span.latest[other].role is Role.GRAPH), None)

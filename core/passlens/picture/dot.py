@@ -12,8 +12,12 @@ Joins = tuple[tuple[int, int, int], ...]
 
 
 @lru_cache(maxsize=4096)
-def positions(rows: Breadths, joins: Joins, ordered: tuple[tuple[int, ...], ...]) -> tuple[float, ...]:
+def positions(
+    rows: Breadths, joins: Joins, ordered: tuple[tuple[int, ...], ...], keeps_join_order: bool
+) -> tuple[float, ...]:
     """The centre of each slot. The slots of each list in `ordered` keep that order.
+
+    With `keeps_join_order`, the joins that arrive at a slot also do, from left to right.
 
     Cached by structure, so a repeated layer costs nothing, and a piece that a pass left alone does not move.
     """
@@ -24,6 +28,7 @@ def positions(rows: Breadths, joins: Joins, ordered: tuple[tuple[int, ...], ...]
 
     # No text, and no routing of edges: those are what make dot slow.
     lines = [f'digraph{{splines=none;nodesep={SEPARATION / _POINTS_PER_INCH};node[shape=box,label="",fixedsize=true];']
+    lines += ["ordering=in;"] * keeps_join_order
     first = 0
     for row in rows:
         slots = (f"{slot}[width={breadth / _POINTS_PER_INCH:.3f}];" for slot, breadth in enumerate(row, first))

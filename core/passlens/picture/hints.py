@@ -28,6 +28,8 @@ class Hints:
 
     shows_all_graphs = False
     """True to draw all graphs in one picture, each as a box; False to draw one, and enter the others."""
+    keeps_operand_order = False
+    """True to draw a node's operands from left to right in their order, even if edges must then cross."""
     plumbing_name = ""
     """What the nodes that `is_plumbing` picks are called, if the dialect has any."""
 

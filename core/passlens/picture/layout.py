@@ -184,7 +184,7 @@ class Layout:
             tuple(slots[wire, index] for wire in self.ports(index) if (wire, index) in slots)
             for index in (block.rows[0], block.rows[-1])
         ]
-        centres = dot.positions(tuple(breadths), tuple(joins), tuple(ends))
+        centres = dot.positions(tuple(breadths), tuple(joins), tuple(ends), self.hints.keeps_operand_order)
         flat = [breadth for row in breadths for breadth in row]
         low = min(centre - breadth / 2 for centre, breadth in zip(centres, flat, strict=True))
         high = max(centre + breadth / 2 for centre, breadth in zip(centres, flat, strict=True))

@@ -6,7 +6,7 @@ from functools import reduce
 
 from msgspec import Struct
 
-from passlens.ir import Change
+from passlens.ir import Change, Outcome
 from passlens.picture.hints import Family
 from passlens.picture.metrics import CELL_NAME, text_width
 
@@ -102,6 +102,8 @@ class Card(Struct, frozen=True, gc=False):
     tooltip: str = ""
     note: int = 0
     """The number of the user's note on it."""
+    gravest: Outcome | None = None
+    """Of its problems and near misses."""
 
     @property
     def is_stub(self) -> bool:
@@ -113,9 +115,11 @@ class Card(Struct, frozen=True, gc=False):
 
     @property
     def tag_box(self) -> Box:
-        """Above the card, clear of the edges that arrive at its middle."""
+        """At the card's corner, clear of its mark and of the edges that arrive at its middle."""
         width = text_width(self.tag, CELL_NAME) + 8
-        return Box(min(self.box.x, self.box.centre[0] - 12 - width), self.box.y - 16, width, 13)
+        return Box(
+            min(self.box.x, self.box.centre[0] - 12 - width), self.box.y - (7 if self.is_marked else 16), width, 13
+        )
 
 
 class Edge(Struct, frozen=True, gc=False):

@@ -36,12 +36,12 @@ _MOST_OPERATIONS = 10
 
 
 class DatasetHints(Hints):
+    keeps_operand_order = True
+
     def title(self, node: Node) -> str:
         return node.label
 
     def family(self, node: Node) -> Family:
-        if not node.op:
-            return Family.BOUNDARY
         return Family.DATA if source_kind(node) else _FAMILIES.get(node.op, Family.OTHER)
 
     def lines(self, node: Node) -> list[str]:

@@ -46,8 +46,7 @@ def read_pipeline(path: Path) -> Module:
         raise InputError(f"{path}, at {RUN_SETTINGS}: {error}") from error
     nodes = _named(reader.nodes)
     graph = Node(GRAPH, NO_GRAPH, Role.GRAPH, name="pipeline")
-    # Not `Role.OUTPUT`, which is drawn by what it first read: this one must stay below the maps put before it.
-    output = Node(OUTPUT, GRAPH, name="model", inputs=(nodes[-1].value(),), order=len(nodes))
+    output = Node(OUTPUT, GRAPH, Role.OUTPUT, name="model", inputs=(nodes[-1].value(),), order=len(nodes))
     file = File(wrapper and {**wrapper, "tree": None}, recorded, defaults, by_path)
     return Module(DIALECT_NAME, [graph, output, *nodes], GRAPH, file)
 

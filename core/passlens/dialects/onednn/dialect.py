@@ -36,6 +36,9 @@ class OnednnDialect(Dialect):
 
         return read_config(path)
 
+    def hides_idle_passes(self, module: Module) -> bool:
+        return True
+
     def config_exports(self) -> Mapping[str, Callable[[Plan, Path], None]]:
         from passlens.dialects.onednn.library_config import FILE_NAME, write_library_config
 
