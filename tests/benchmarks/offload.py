@@ -1,15 +1,14 @@
 """The time that checking and ranking take, how it grows, and agreement with ONNX Runtime's usability checker."""
 
-import os
-import tempfile
 import time
-from pathlib import Path
+from statistics import fmean, median
 
 import onnx
 
 import passlens
+import tests.conftest  # noqa: F401 (it switches ONNX Runtime's telemetry off)
 from passlens.debugger.offloading import WhatIf, find_target, place, rank_causes
-from tests.dialects.onnx.targets.models import FIXED_SHAPES, TARGETS, block_chain, usability_groups
+from tests.dialects.onnx.targets.models import FIXED_SHAPES, TARGETS, block_chain, module_of, usability_groups
 from tests.support import MODELS
 
 REPEATS = 3
@@ -47,14 +46,17 @@ def benchmark_models():
 
 
 def growth():
-    with tempfile.TemporaryDirectory() as folder:
-        modules = []
-        for count in (10_000, 100_000):
-            path = Path(folder) / f"{count}.onnx"
-            onnx.save(block_chain(count), path)
-            modules.append(passlens.Document(path).module)
+    modules = [module_of(block_chain(count)) for count in (10_000, 100_000)]
     for name in TARGETS:
-        small, large = (min(seconds(unanalysed(each), name) for _ in range(REPEATS)) for each in modules)
+        # Ten small runs for each large one, so that both meet the same share of the machine's noise.
+        rounds = [
+            [
+                fmean(seconds(unanalysed(module), name) for _ in range(runs))
+                for module, runs in zip(modules, (10, 1), strict=True)
+            ]
+            for _ in range(REPEATS)
+        ]
+        small, large = map(median, zip(*rounds, strict=True))
         print(f"{name}: 10,000 nodes {small:.2f} s, 100,000 nodes {large:.2f} s, {large / small:.1f} times as long")
 
 
@@ -70,7 +72,6 @@ def agreement():
 
 
 if __name__ == "__main__":
-    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     benchmark_models()
     growth()
     agreement()

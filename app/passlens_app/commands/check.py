@@ -10,7 +10,7 @@ import click
 
 from passlens.errors import InputError
 from passlens.wording import counted
-from passlens_app.options import FILE, json_option, pipeline_options
+from passlens_app.options import FILE, json_option, offload_options, pipeline_options
 from passlens_app.terminal import plain, print_json, print_line, print_message, print_table
 
 if TYPE_CHECKING:
@@ -37,18 +37,12 @@ CSV_HEADINGS = (
 
 @click.command("check")
 @click.argument("file", type=FILE)
-@click.option("--target", metavar="NAME|X.toml", help="A built-in target or a target file. Without it, they are named.")
+@offload_options
 @json_option
 @click.option(
     "--csv", "csv_path", type=FILE, metavar="OUT.csv", help="Write a row for each node and reason; - to print."
 )
 @click.option("--all", "everything", is_flag=True, help="List every node and rule, not only what failed.")
-@click.option("--no-conditions", is_flag=True, help="Judge by the target's list of operators alone.")
-@click.option("--force-on", metavar="NODE", multiple=True, help="What if this node were offloaded?")
-@click.option("--force-off", metavar="NODE", multiple=True, help="What if this node stayed on the CPU?")
-@click.option("--force-op-on", metavar="OP", multiple=True, help="What if all nodes of this operator were offloaded?")
-@click.option("--force-op-off", metavar="OP", multiple=True, help="What if they all stayed on the CPU?")
-@click.option("--waive", metavar="CAUSE", multiple=True, help="What if this cause were removed?")
 @click.option("--max-partitions", type=COUNT, metavar="N", help="Gate: at most this many partitions.")
 @click.option("--min-nodes", type=PERCENT, metavar="PERCENT", help="Gate: at least this share of nodes offloaded.")
 @click.option("--min-multiply-adds", type=PERCENT, metavar="PERCENT", help="Gate: the same for multiply-adds.")
@@ -58,11 +52,12 @@ CSV_HEADINGS = (
 def command(
     file: Path,
     target: str | None,
+    what_if: dict[str, Any],
     as_json: bool,
     csv_path: Path | None,
     everything: bool,
     pipeline: dict[str, Any],
-    **options: Any,
+    **limits: Any,
 ) -> int:
     """Say which nodes a device takes, why not the others, and what to fix first.
 
@@ -82,18 +77,10 @@ def command(
         raise InputError(f"--target is needed: one of {', '.join(names)}, or a .toml file.")
     device = offloading.find_target(document.dialect.name, target or "")
     trace = document.run(document.configure(**pipeline))
-    what_if = offloading.WhatIf(
-        nodes_on=options["force_on"],
-        nodes_off=options["force_off"],
-        operators_on=options["force_op_on"],
-        operators_off=options["force_op_off"],
-        waived=options["waive"],
-        conditions=not options["no_conditions"],
-    )
-    placement = offloading.place(trace.result, device, what_if)
+    placement = offloading.place(trace.result, device, offloading.WhatIf(**what_if))
     offloading.require_matches(placement)
     gains = offloading.rank_causes(placement)
-    gates = list(_gates(placement, options))
+    gates = list(_gates(placement, limits))
     error = run_report(document, trace)["error"] if trace.error else None
     report = offloading.check_report(placement, gains, everything) if as_json or csv_path else {}
     if csv_path:
@@ -110,37 +97,37 @@ def command(
     return 1 if missed or error else 0
 
 
-def _gates(placement: Placement, options: dict[str, Any]) -> Iterator[dict[str, Any]]:
+def _gates(placement: Placement, limits: dict[str, Any]) -> Iterator[dict[str, Any]]:
     """A gate on a figure that is unknown is missed."""
     from passlens.ir import Outcome
 
     summary = placement.summary
-    has_no_work = not summary.multiply_adds and not summary.uncounted_nodes
+    work = _percentage(summary.offloaded_multiply_adds, summary.multiply_adds)
     figures = {
         "max_partitions": summary.partitions,
-        "min_nodes": 100 * summary.offloaded_nodes / summary.nodes if summary.nodes else 100,
-        "min_multiply_adds": 100
-        if has_no_work
-        else None
-        if summary.uncounted_nodes
-        else 100 * summary.offloaded_multiply_adds / summary.multiply_adds,
+        "min_nodes": _percentage(summary.offloaded_nodes, summary.nodes),
+        "min_multiply_adds": None if summary.uncounted_nodes else work,
         "max_crossing_bytes": None if summary.unsized_tensors else summary.crossing_bytes,
     }
     for key, value in figures.items():
-        if (limit := options[key]) is not None:
+        if (limit := limits[key]) is not None:
             name = f"--{key.replace('_', '-')}"
             is_met = value is not None and (value <= limit if key.startswith("max") else value >= limit)
             found = "it is unknown, as some sizes are dynamic" if value is None else f"it is {round(value, 3):,}"
             message = f"{name} {limit:.12g} is {'met' if is_met else 'missed'}: {found}."
             yield {"gate": name, "met": is_met, "value": value, "limit": limit, "message": message}
-    if options["must_convert"]:
+    if limits["must_convert"]:
         errors = [remark.message for remark in placement.model_remarks if remark.outcome is Outcome.ERROR]
         message = f"--must-convert is missed. {errors[0]}" if errors else "--must-convert is met."
         yield {"gate": "--must-convert", "met": not errors, "value": len(errors), "limit": 0, "message": message}
 
 
+def _percentage(part: int, whole: int) -> float:
+    return 100 * part / whole if whole else 100
+
+
 def _export(report: dict[str, Any], path: Path | None) -> None:
-    from passlens.offload.limits import spelled
+    from passlens.debugger.offloading import spelled
     from passlens_app.spreadsheet import csv_text, write_csv
 
     rows = []
@@ -174,9 +161,15 @@ def _print_placement(placement: Placement, gains: list[Gain], everything: bool) 
         everything,
     )
     _print_rows(
-        ["partition", "nodes", "from", "crossing", "why it ends"],
+        ["partition", "nodes", "from", "crossing", "ends at"],
         [
-            [group.label, len(group.nodes), nodes[group.nodes[0]].label, _crossing(group.details), group.reason]
+            [
+                group.label,
+                len(group.nodes),
+                nodes[group.nodes[0]].label,
+                _crossing(group.details),
+                group.details.get("ended_by", ""),
+            ]
             for group in placement.partitions
         ],
         everything,
@@ -201,7 +194,7 @@ def _print_rows(headings: list[str], rows: list[list[Any]], everything: bool) ->
 
 
 def _example(placement: Placement, gain: Gain) -> str:
-    from passlens.offload.limits import spelled
+    from passlens.debugger.offloading import spelled
 
     node = placement.survey.nodes[gain.nodes[0]]
     values = [each.value for each in placement.reasons(node.id) if each.cause == gain.cause and each.value != node.op]
@@ -209,7 +202,7 @@ def _example(placement: Placement, gain: Gain) -> str:
 
 
 def _crossing(details: Any) -> str:
-    from passlens.offload.boundaries import bytes_text
+    from passlens.debugger.offloading import bytes_text
 
     sizes = [tensor["bytes"] for tensor in (*details["inputs"], *details["outputs"])]
     return bytes_text(sum(filter(None, sizes)), sizes.count(None))

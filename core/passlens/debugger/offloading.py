@@ -6,16 +6,18 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
+from msgspec.structs import asdict, replace
 
 from passlens.dialects import dialect_named
 from passlens.errors import InputError, unknown_name
 from passlens.ir import Module, Node, Outcome, Remark
-from passlens.offload.boundaries import Summary
+from passlens.offload.boundaries import Summary, bytes_text
+from passlens.offload.limits import spelled
 from passlens.offload.offloading import Offloading
 from passlens.offload.placement import Placement
 from passlens.offload.ranking import Gain, rank_causes
 from passlens.offload.target import Target
-from passlens.offload.verdict import AS_IT_IS, Verdict, WhatIf, cause_of
+from passlens.offload.verdict import AS_IT_IS, Verdict, WhatIf
 
 __all__ = [
     "Gain",
@@ -24,12 +26,14 @@ __all__ = [
     "Target",
     "Verdict",
     "WhatIf",
+    "bytes_text",
     "check_report",
     "find_target",
     "place",
     "rank_causes",
     "register_target",
     "require_matches",
+    "spelled",
     "target_titles",
 ]
 
@@ -69,16 +73,16 @@ def place(module: Module, target: Target | str | PathLike[str], what_if: WhatIf 
 def require_matches(placement: Placement) -> None:
     """Raises `InputError` if the what-if names something that this state does not have."""
     what_if, nodes = placement.what_if, placement.nodes
-    causes = placement.supposing(AS_IT_IS).problems if what_if.waived else []
-    causes += [remark for judgement in placement.judgements.values() for remark in judgement.blockers if causes]
+    unwaived = placement.supposing(replace(what_if, waived=())) if what_if.waived else placement
+    judgements = {*unwaived.judgements.values(), *placement.judgements.values()}
     for what, names, known in (
         ("node", what_if.nodes_on + what_if.nodes_off, {node.label for node in nodes}),
         ("operator", what_if.operators_on + what_if.operators_off, {node.op for node in nodes}),
-        ("cause", what_if.waived, set(map(cause_of, causes))),
+        ("cause", what_if.waived, {cause for judgement in judgements for cause in judgement.causes}),
     ):
         for name in names:
             if name not in known:
-                raise InputError(f"The checked graph has no such {what}. {unknown_name(what, name, known)}")
+                raise InputError(f"In the checked graph: {unknown_name(what, name, known)}")
 
 
 def check_report(placement: Placement, gains: list[Gain], every_rule: bool = False) -> dict[str, Any]:
@@ -106,6 +110,7 @@ def check_report(placement: Placement, gains: list[Gain], every_rule: bool = Fal
                 "effect": gain.effect,
                 "fatal": gain.is_fatal,
                 "nodes": [nodes[node].label for node in gain.nodes],
+                "what_if": msgspec.to_builtins(gain.what_if),
                 "after": _summary_report(gain.after),
             }
             for gain in gains
@@ -116,7 +121,7 @@ def check_report(placement: Placement, gains: list[Gain], every_rule: bool = Fal
 
 def _summary_report(summary: Summary) -> dict[str, Any]:
     shares = {"node_share": summary.node_share, "multiply_add_share": summary.multiply_add_share}
-    return msgspec.structs.asdict(summary) | shares
+    return asdict(summary) | shares
 
 
 def _node_reports(placement: Placement, every_rule: bool) -> Iterator[dict[str, Any]]:

@@ -9,6 +9,8 @@ from passlens.offload.placement import Placement
 from passlens.offload.verdict import Judgement, Verdict, WhatIf, cause_of
 from passlens.wording import counted, signed
 
+MOST_COMBINATIONS = 8
+
 
 class Gain(Struct, frozen=True, kw_only=True):
     cause: str
@@ -47,24 +49,31 @@ def rank_causes(placement: Placement) -> list[Gain]:
     what_if = placement.what_if
     causes: dict[Judgement, frozenset[str]] = {}
     stopped: dict[str, list[int]] = {}
+    alike: dict[frozenset[str], list[int]] = {}
     doomed: dict[str, list[int]] = {}
     for node in placement.survey.order:
         judgement = placement.judgements[node]
         if (own := causes.get(judgement)) is None:
             is_forced = judgement.verdict is Verdict.FORCED_OFF
             own = causes[judgement] = frozenset() if is_forced else judgement.causes.difference(what_if.waived)
+        alike.setdefault(own, []).append(node)
         for cause in own:
             stopped.setdefault(cause, []).append(node)
         if judgement.verdict is Verdict.FATAL:
             doomed.setdefault(cause_of(placement.reasons(node)[0]), []).append(node)
     errors = {cause_of(each) for judgement in causes for each in judgement.blockers if each.outcome is Outcome.ERROR}
-    sole_causes = set(causes.values())
     gains = []
     for cause, nodes in stopped.items():
         supposed = replace(what_if, waived=(*what_if.waived, cause))
         # Where every node has another cause too, the accepted nodes stay as they are.
-        other = placement.supposing(supposed) if frozenset([cause]) in sole_causes else placement
+        other = placement.supposing(supposed) if frozenset([cause]) in alike else placement
         gains.append(_gain(cause, nodes, supposed, placement, other, cause in errors))
+    # Causes that free nothing one by one may free much together.
+    joint = [each for each in alike if len(each) > 1 and not any(frozenset([cause]) in alike for cause in each)]
+    for together in sorted(joint, key=lambda each: -len(alike[each]))[:MOST_COMBINATIONS]:
+        supposed = replace(what_if, waived=(*what_if.waived, *sorted(together)))
+        cause, other = f"Together: {'; '.join(sorted(together))}", placement.supposing(supposed)
+        gains.append(_gain(cause, alike[together], supposed, placement, other, not errors.isdisjoint(together)))
     for cause, nodes in doomed.items():
         supposed = what_if.forcing(False, nodes=(placement.survey.nodes[node].label for node in nodes))
         gains.append(_gain(cause, nodes, supposed, placement, placement.supposing(supposed), True))

@@ -123,7 +123,7 @@ class Flow:
         """What each bypassed operator hands on."""
         gone = {*folded, *bypassed, *dead}
         self.operators = {graph: [n for n in nodes if n not in gone] for graph, nodes in survey.operators.items()}
-        self.reads: dict[int, list[Value]] = {}
+        self.reads: dict[int, tuple[Value, ...]] = {}
         """What each operator reads, apart from constants."""
         for node in survey.order:
             operands = survey.operands[node]
@@ -132,10 +132,11 @@ class Flow:
             if node in bypassed:
                 self.stand_ins[node] = operands[0]
             elif node not in gone:
-                self.reads[node] = [value for value in operands if value.node not in constants]
+                self.reads[node] = tuple([value for value in operands if value.node not in constants])
         self.results = {graph: list(map(self.source, values)) for graph, values in survey.results.items()}
         self.producers = {
-            node: [value.node for value in values if value.node in self.reads] for node, values in self.reads.items()
+            node: tuple([value.node for value in values if value.node in self.reads])
+            for node, values in self.reads.items()
         }
         """The operators that each reads from, in its own graph or an outer one."""
 
@@ -146,7 +147,7 @@ class Flow:
         """Makes operators wait for their only reader's other operands, so that they come to be in its partition."""
         for node, tied in leading.items():
             others = [each for member in (node, *tied) for each in self.producers[member] if each not in tied]
-            self.producers.update(dict.fromkeys(tied, others))
+            self.producers.update(dict.fromkeys(tied, tuple(others)))
         moved = {each for tied in leading.values() for each in tied}
         stay = (node for node in self.operators[graph] if node not in moved)
         self.operators[graph] = [each for node in stay for each in (*leading.get(node, ()), node)]

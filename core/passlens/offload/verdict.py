@@ -50,7 +50,8 @@ class Judgement(Struct, frozen=True, gc=False, eq=False):
     def followed_by(self, later: Judgement) -> Judgement:
         """With the result of a later stage. The first stage that stops a node gives its verdict."""
         is_stopped_later = self.verdict.is_offloaded and not later.verdict.is_offloaded
-        return Judgement(later.verdict if is_stopped_later else self.verdict, self.remarks + later.remarks)
+        verdict = later.verdict if is_stopped_later or self.verdict is Verdict.OFFLOADED else self.verdict
+        return Judgement(verdict, self.remarks + later.remarks)
 
 
 def cause_of(remark: Remark) -> str:

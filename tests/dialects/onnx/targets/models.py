@@ -31,7 +31,7 @@ def floats(*values):
 
 
 def graph_model(lines, inputs, outputs=None, opset=18):
-    """From lines of (names of the outputs, operator, names of the inputs, attributes). A node has its first output's name.
+    """From lines of (outputs, operator, inputs, attributes). A node has its first output's name.
 
     An input is a shape, a (dtype, shape) pair, or an array for a constant. By default the last node gives the outputs.
     """
@@ -50,7 +50,9 @@ def graph_model(lines, inputs, outputs=None, opset=18):
     ]
     results = [onnx.ValueInfoProto(name=name) for name in (outputs or lines[-1][0]).split()]
     opsets = [helper.make_opsetid("", opset), helper.make_opsetid("com.microsoft", 1)]
-    return helper.make_model(helper.make_graph(nodes, "g", declared, results, constants), opset_imports=opsets, ir_version=9)
+    return helper.make_model(
+        helper.make_graph(nodes, "g", declared, results, constants), opset_imports=opsets, ir_version=9
+    )
 
 
 def module_of(model):

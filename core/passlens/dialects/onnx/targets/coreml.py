@@ -3,10 +3,26 @@
 from passlens.dialects.onnx.targets import OFFLOADING
 from passlens.dialects.onnx.targets.coreml_rules import add_shared_rules, resizing
 from passlens.dialects.onnx.targets.runtime_rules import absent, divides
+from passlens.ir import Outcome
+from passlens.offload.checked_target import CheckedTarget
 from passlens.offload.checking import Check
 from passlens.offload.limits import one_of
+from passlens.offload.subject import Subject
+from passlens.offload.verdict import Judgement, Verdict, judged
 
-TARGET = OFFLOADING.read_built_in("coreml")
+UNLISTED = ("BatchNormalization", "Gather", "ReduceMin", "ReduceProd")
+_UNLISTED_NOTE = "The provider's list omits this operator, but its source has a builder, so it may be taken after all."
+
+
+class Program(CheckedTarget):
+    def judge(self, node: Subject) -> Judgement:
+        judgement = super().judge(node)
+        if node.op not in UNLISTED:
+            return judgement
+        return judgement.followed_by(judged(Verdict.OFFLOADED, "unlisted", Outcome.NOTE, _UNLISTED_NOTE))
+
+
+TARGET = Program(**vars(OFFLOADING.read_built_in("coreml")))
 add_shared_rules(TARGET)
 TARGET.checkers.extend("ConvTranspose", absent("output_shape"))
 
