@@ -87,6 +87,13 @@ def test_a_dynamic_model_is_told_once_with_its_fix(tmp_path):
     assert passlens_command("check", file, "--target", "coreml", "--max-crossing-bytes", 1000).status == 1
 
 
+def test_an_invalid_node_is_checked_and_reported(tmp_path):
+    attributes = {"kernel_shape": [1, 1], "strides": 1.5, "auto_pad": "SAME_UPPER"}
+    outcome = check(file=saved(tmp_path, [("n", "MaxPool", "x", attributes)], {"x": [1, 2, 2, 2]}))
+    assert "0 of 1 node offloaded" in outcome.out
+    assert "The graph has 1 error" in outcome.err
+
+
 def test_constant_nodes_are_not_listed(tmp_path):
     file = saved(tmp_path, [("k", "Constant", "", {"value_float": 2.0}), ("n", "Mul", "x k")], {"x": [1, 2]})
     assert [node["name"] for node in check("--passes", "none", "--json", file=file).json["nodes"]] == ["n"]

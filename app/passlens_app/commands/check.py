@@ -81,12 +81,13 @@ def command(
     offloading.require_matches(placement)
     gains = offloading.rank_causes(placement)
     gates = list(_gates(placement, limits))
-    error = run_report(document, trace)["error"] if trace.error else None
+    run = run_report(document, trace)
+    error, faults = run["error"], [remark for remark in run["remarks"] if remark["outcome"] == "error"]
     report = offloading.check_report(placement, gains, everything) if as_json or csv_path else {}
     if csv_path:
         _export(report, None if prints_csv else csv_path)
     if as_json:
-        print_json(report | {"gates": gates, "error": error})
+        print_json(report | {"gates": gates, "error": error, "graph_errors": faults})
     elif not prints_csv:
         _print_placement(placement, gains, everything)
     missed = [gate for gate in gates if not gate["met"]]
@@ -94,6 +95,8 @@ def command(
         print_message(gate["message"])
     if error and not as_json:
         print_message(f"{error['pass']} failed, so the last good state was checked: {error['message']}")
+    elif faults and not as_json:
+        print_message(f"The graph has {counted(len(faults), 'error')}, which 'run' lists: {faults[0]['message']}")
     return 1 if missed or error else 0
 
 

@@ -127,7 +127,7 @@ def _subject(
         uses=uses,
         input_names=tuple([_HINTS.input_name(node, index) for index in range(max(len(inputs), 9))]),
     )
-    implied = _implied_attributes(subject)
+    implied = {} if operation.has_open_attribute or operation.fault else _implied_attributes(subject)
     return replace(subject, defaults={**implied, **operation.attrs}) if implied else subject
 
 
