@@ -91,7 +91,7 @@ def test_an_invalid_node_is_checked_and_reported(tmp_path):
     attributes = {"kernel_shape": [1, 1], "strides": 1.5, "auto_pad": "SAME_UPPER"}
     outcome = check(file=saved(tmp_path, [("n", "MaxPool", "x", attributes)], {"x": [1, 2, 2, 2]}))
     assert "0 of 1 node offloaded" in outcome.out
-    assert "The graph has 1 error" in outcome.err
+    assert "Mismatched attribute type" in outcome.err
 
 
 def test_constant_nodes_are_not_listed(tmp_path):
