@@ -47,4 +47,7 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]], numer
         table.add_column(Text(heading), justify="right" if heading in right else "left", overflow="fold")
     for row in rows:
         table.add_row(*(Text(plain(cell)) for cell in row))
-    Console(width=None if sys.stdout.isatty() else 200).print(table)
+    console = Console(width=None if sys.stdout.isatty() else 200)
+    with console.capture() as capture:
+        console.print(table)
+    print("\n".join(line.rstrip() for line in capture.get().splitlines()))

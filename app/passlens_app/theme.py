@@ -37,7 +37,6 @@ class Theme:
         self.name = name
         self.is_dark: bool = table["is_dark"]
         self._colours = {key: QColor(value) for key, value in table["colours"].items()}
-        self._colours["banner"] = blend(self["panel"], self["error"], 0.12)
         self._families = {Family(key): QColor(value) for key, value in table["families"].items()}
         self._tints = [QColor(value) for value in table["tints"]]
 

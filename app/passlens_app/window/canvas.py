@@ -18,6 +18,7 @@ KEY_PAN = 80
 WHEEL_PAN = 0.9
 WHEEL_ZOOM = 1.0016
 
+_EXTENDING = Qt.KeyboardModifier.ShiftModifier | Qt.KeyboardModifier.ControlModifier
 _PAN_KEYS = {Qt.Key.Key_Left: (-1, 0), Qt.Key.Key_Right: (1, 0), Qt.Key.Key_Up: (0, -1), Qt.Key.Key_Down: (0, 1)}
 
 
@@ -51,7 +52,7 @@ class Canvas(Pane):
         self._pressed_at = None
         self.unsetCursor()
         if is_click and event.button() is Qt.MouseButton.LeftButton:
-            self._click(event.position())
+            self._click(event.position(), extends=bool(event.modifiers() & _EXTENDING))
 
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
         if isinstance(thing := self.thing_at(event.position()), Card):
@@ -68,7 +69,7 @@ class Canvas(Pane):
             self.setCursor(Qt.CursorShape.PointingHandCursor if thing else Qt.CursorShape.ArrowCursor)
             self.update()
 
-    def _click(self, point: QPointF) -> None:
+    def _click(self, point: QPointF, extends: bool) -> None:
         thing = self.thing_at(point)
         if isinstance(thing, Frame):
             self._fold_frame(thing)
@@ -76,6 +77,8 @@ class Canvas(Pane):
             self.navigator.reveal(self._far_end(thing, point))
         elif thing is not None and thing.is_stub:
             self.navigator.reveal(thing.node)
+        elif thing is not None and extends:
+            self.navigator.select_too(thing.node)
         else:
             self.navigator.select(thing.node if thing else None)
 
@@ -166,7 +169,7 @@ class Canvas(Pane):
         thing = self.thing_at(event.pos().toPointF()) if by_mouse else self.selected_card()
         menu = QMenu(self)
         menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        if isinstance(thing, Card) and not thing.is_stub:
+        if isinstance(thing, Card) and not thing.is_stub and thing.node not in self.navigator.selected_nodes:
             self.navigator.select(thing.node)
         for text, act in self._choices(thing):
             menu.addAction(menu_text(text), act)

@@ -65,6 +65,8 @@ class Debugging(QObject):
             "pin", "P&in this state to compare with", self._pin, "B", "push-pin", checked=lambda: bool(navigator.pinned)
         )
         add("why-not", "&Why not here?…", self.ask_why_not, "W", "question", when=window.has_node)
+        menu.addSeparator()
+        window.verifying.add_actions(menu)
 
     # Breakpoints
 

@@ -15,6 +15,7 @@ class Link(QObject):
 
     reported = Signal(object)
     failed = Signal(str)
+    progressed = Signal(str)
     died = Signal()
     busy_changed = Signal()
     _answered = Signal(object)
@@ -63,6 +64,8 @@ class Link(QObject):
             return
         if answer.number == EVENT:
             self.reported.emit(answer)
+        elif answer.is_progress:
+            self.progressed.emit(answer.value)
         elif (entry := self._waiting.pop(answer.number, None)) is not None:
             _, then, otherwise = entry
             if answer.error is None:

@@ -29,6 +29,7 @@ from passlens_app.window.player import Player
 from passlens_app.window.scrubber import Scrubber
 from passlens_app.window.status import Banner, StatusBar
 from passlens_app.window.tabs import Tables
+from passlens_app.window.verifying import Verifying
 from passlens_app.window.workspaces import Workspaces
 
 DEFAULT_SIZE = QSize(1500, 950)
@@ -36,7 +37,7 @@ PASSES_WIDTH, INSPECTOR_WIDTH = 320, 300
 MESSAGE_MS = 6000
 NODE_MENU = (
     ("source", "reader"),
-    ("why-not", "break-node", "break-operator", "note"),
+    ("why-not", "break-node", "break-operator", "note", "reproducer"),
     ("force-node-on", "force-node-off", "force-operator-on", "force-operator-off"),
 )
 CANVAS_MENU = (("fit", "start", "unfold-all"),)
@@ -70,13 +71,14 @@ class MainWindow(QMainWindow):
         self.pass_settings = PassSettings(navigator)
         self.inspector = Inspector(navigator, self.look)
         self.tables = Tables(navigator, self.look)
-        self.banner = Banner()
+        self.banner = Banner(self.look)
         self.search = NodeSearch(self, self.look, navigator)
         self.palette_box = ListPicker(self, self.look)
         self.welcome: QWidget | None = None
         self.docks = self._make_docks()
         self.offloading = Offloading(self)
         self.debugging = Debugging(self)
+        self.verifying = Verifying(self)
         self.notes = Notes(self)
         self.workspaces = Workspaces(self)
         self.exporting = Exporting(self)

@@ -91,7 +91,7 @@ def _pipeline_menu(window: MainWindow) -> None:
     menu = window.commands.menu("&Pipeline")
     add = partial(window.commands.add, menu, when=window.has_file)
     add("run", "&Run again", pipeline.run, "Ctrl+Return")
-    add("cancel", "&Cancel", pipeline.cancel, "Ctrl+.", when=lambda: pipeline.is_running or pipeline.is_opening)
+    add("cancel", "&Cancel", pipeline.cancel, "Ctrl+.", when=lambda: pipeline.can_cancel)
     menu.addSeparator()
     add("toggle-pass", "&Toggle this pass", passes.toggle_pass, "T", when=passes.can_change_pass)
     add(
@@ -272,6 +272,7 @@ def make_toolbar(window: MainWindow) -> QToolBar:
     bar.addActions([commands["horizontal"], commands["fit"]])
     bar.addSeparator()
     window.offloading.add_to_toolbar(bar)
+    bar.addWidget(tool_button(commands["verify"], with_text=True))
     gap = QWidget()
     gap.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
     bar.addWidget(gap)

@@ -44,6 +44,7 @@ class Navigator(QObject):
         self.mode = Mode.SIDE_BY_SIDE
         self.arrangement = Arrangement()
         self.selection: NodeName | None = None
+        self._also_selected: tuple[int, ...] = ()
         self.focus: int | None = None
         """The node that the last move led to, if none is selected."""
         self.shown: Shown | None = None
@@ -92,7 +93,7 @@ class Navigator(QObject):
             self.arrangement, self.pieces = Arrangement(horizontal=self.arrangement.horizontal), {}
             launch = self.pipeline.launch
             self._launch = launch if launch and (launch.show_pass or launch.place != Place()) else None
-            self.asked_rule = None
+            self.asked_rule, self._also_selected = None, ()
         self._request(Goal.KEEP if again else Goal.START)
 
     def _on_summary(self) -> None:
@@ -142,7 +143,21 @@ class Navigator(QObject):
         if timeline := self.timeline:
             self.go(timeline.after_steps(steps), node)
 
-    def select(self, node: int | None) -> None:
+    @property
+    def selected_nodes(self) -> tuple[int, ...]:
+        return (self.selection.id, *self._also_selected) if self.selection else ()
+
+    def select_too(self, node: int) -> None:
+        """Adds the node to the selection, or takes it out."""
+        nodes = (
+            [other for other in self.selected_nodes if other != node]
+            if node in self.selected_nodes
+            else [node, *self.selected_nodes]
+        )
+        self.select(nodes[0] if nodes else None, tuple(nodes[1:]))
+
+    def select(self, node: int | None, others: tuple[int, ...] = ()) -> None:
+        self._also_selected = others
         self.selection, self.focus = None if node is None else NodeName("", node), None
         self.selection_changed.emit()
 

@@ -138,7 +138,7 @@ class Pane(QWidget):
                         scene.edge(edge, accent, 1.7)
                     scene.labels_of(piece, edge.source)
         for card in (card for piece in pieces for card in piece.cards):
-            if card.node == selected and not card.is_stub:
+            if card.node in navigator.selected_nodes and not card.is_stub:
                 scene.ring(card, accent)
             elif card is self.hovered:
                 scene.ring(card, blend(self._look.theme["canvas"], accent, 0.45))

@@ -34,6 +34,8 @@ class Pipeline(QObject):
         self.config: Config | None = None
         """What the user last asked for, which the summary may not show yet."""
         self.is_running = False
+        self.job = ""
+        """What the long work that was asked for is doing now."""
         self._link: Link | None = None
         self._opening: Link | None = None
         self._run_number = 0
@@ -66,6 +68,30 @@ class Pipeline(QObject):
         if self._link is not None:
             self._link.ask(channel, method, *arguments, then=then, **more)
 
+    def start_job(self, title: str, method: str, *arguments: Any, then: Callback) -> None:
+        """Asks for long work, which shows in the status bar and can be cancelled."""
+
+        def on_done(result: object) -> None:
+            self.job = ""
+            then(result)
+
+        def on_error(message: str) -> None:
+            self.job = ""
+            if message:
+                self.failed.emit(message)
+
+        self.job = title
+        self.ask("job", method, *arguments, then=on_done, otherwise=on_error)
+
+    def _on_progress(self, text: str) -> None:
+        if self.job:
+            self.job = text[:1].upper() + text[1:]
+            self.busy_changed.emit()
+
+    @property
+    def can_cancel(self) -> bool:
+        return self.is_opening or self.is_running or bool(self.job)
+
     # Opening
 
     def open(self, launch: Launch, *, again: bool = False, run: bool = True) -> None:
@@ -87,6 +113,7 @@ class Pipeline(QObject):
         self._link, self.launch, self.file, self.summary = link, launch, file, None
         self.config = self.config if again else None
         link.reported.connect(self._on_report)
+        link.progressed.connect(self._on_progress)
         link.failed.connect(self.failed)
         link.busy_changed.connect(self.busy_changed)
         self.opened.emit(again)
@@ -114,7 +141,7 @@ class Pipeline(QObject):
     def close(self) -> None:
         self._stop_opening()
         self._force_stop.stop()
-        self.is_running = False
+        self.is_running, self.job = False, ""
         if self._link is not None:
             self._link.close()
             self._link = None
@@ -183,6 +210,8 @@ class Pipeline(QObject):
         elif self.is_running:
             self.ask("", "cancel")
             self._force_stop.start()
+        elif self.job:
+            self.ask("", "cancel")
 
     def _on_report(self, event: Answer) -> None:
         summary: Summary | None = event.value

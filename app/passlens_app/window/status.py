@@ -6,6 +6,7 @@ from PySide6.QtWidgets import QFrame, QProgressBar, QPushButton, QSizePolicy, QS
 
 from passlens.passes import Status
 from passlens.wording import counted, signed
+from passlens_app.theme import blend
 from passlens_app.window.camera import Camera
 from passlens_app.window.look import Look, label, panel, stack, tool_button
 from passlens_app.window.navigator import Navigator
@@ -81,17 +82,21 @@ class StatusBar(QStatusBar):
         rows = summary.rows if summary and summary.running and pipeline.is_running else ()
         waiting = [row.name for row in rows if row.status is Status.PENDING]
         running = f"Running {waiting[0]}" if waiting else "Running"
-        self.activity.setText("Opening" if pipeline.is_opening else running if pipeline.is_running else "Drawing")
+        self.activity.setText(
+            "Opening" if pipeline.is_opening else running if pipeline.is_running else pipeline.job or "Drawing"
+        )
         self._progress.setRange(0, len(rows) if waiting else 0)
         self._progress.setValue(len(rows) - len(waiting))
-        self._cancel.setVisible(pipeline.is_opening or pipeline.is_running)
+        self._cancel.setVisible(pipeline.can_cancel)
 
 
 class Banner(QFrame):
-    """Tells of a failure without getting in the way, and may offer one thing to do about it."""
+    """Tells of a failure or a verdict without getting in the way, and may offer one thing to do about it."""
 
-    def __init__(self) -> None:
+    def __init__(self, look: Look) -> None:
         super().__init__()
+        self._look, self._tone = look, "error"
+        look.changed.connect(self._colour)
         self.message = label(wrap=True)
         self.message.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self.remedy = QPushButton()
@@ -105,12 +110,19 @@ class Banner(QFrame):
         self.setLayout(row)
         self.hide()
 
-    def tell(self, message: str, remedy: QAction | None = None) -> None:
-        self._action = remedy
+    def tell(self, message: str, remedy: QAction | None = None, tone: str = "error") -> None:
+        """`tone` is a colour of the theme."""
+        self._action, self._tone = remedy, tone
+        self._colour()
         self.message.setText(message if len(message) < 700 else f"{message[:700]}…")
         self.remedy.setText(remedy.text() if remedy else "")
         self.remedy.setVisible(remedy is not None)
         self.show()
+
+    def _colour(self) -> None:
+        theme = self._look.theme
+        fill, line = blend(theme["panel"], theme[self._tone], 0.12).name(), theme[self._tone].name()
+        self.setStyleSheet(f"#banner {{ background: {fill}; border-bottom: 1px solid {line}; }}")
 
     def _act(self) -> None:
         self.hide()

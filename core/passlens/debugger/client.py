@@ -2,12 +2,12 @@
 
 import itertools
 import pickle
-import subprocess
-import sys
 import threading
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, NamedTuple
+
+from passlens.isolation import Child
 
 EVENT = 0
 """The number of a message that answers no request."""
@@ -26,34 +26,34 @@ class Answer(NamedTuple):
     number: int
     value: Any = None
     error: str | None = None
+    """Empty for a request that has become pointless."""
+    is_progress: bool = False
+    """The answer is still to come."""
 
 
 class Worker:
     def __init__(self) -> None:
-        # -P keeps the working directory, which may be a stranger's download, off the import path.
-        command = [sys.executable, "-P", "-m", "passlens.debugger.worker"]
-        self.process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        self._child = Child("passlens.debugger.worker")
+        self.process = self._child.process
         self._numbers = itertools.count(EVENT + 1)
         self._listener: threading.Thread | None = None
         self._is_stopped = False
 
     def send(self, channel: str, method: str, *arguments: Any) -> int:
         request = Request(next(self._numbers), channel, method, arguments)
-        assert self.process.stdin is not None
         # The listener reports a dead worker.
         with suppress(OSError, ValueError):
-            self.process.stdin.write(pickle.dumps(request))
-            self.process.stdin.flush()
+            self._child.requests.write(pickle.dumps(request))
+            self._child.requests.flush()
         return request.number
 
     def listen(self, on_answer: Callable[[Answer], None], on_death: Callable[[], None]) -> None:
         """Both are called from another thread."""
 
         def receive() -> None:
-            assert self.process.stdout is not None
             with suppress(EOFError, pickle.UnpicklingError):
                 while True:
-                    on_answer(pickle.load(self.process.stdout))
+                    on_answer(pickle.load(self._child.answers))
             if not self._is_stopped:
                 on_death()
 
@@ -62,11 +62,4 @@ class Worker:
 
     def stop(self) -> None:
         self._is_stopped = True
-        self.process.kill()
-        self.process.wait()
-        if self._listener is not None:
-            self._listener.join()
-        for pipe in (self.process.stdin, self.process.stdout):
-            assert pipe is not None
-            with suppress(OSError):
-                pipe.close()
+        self._child.stop(self._listener)

@@ -182,7 +182,11 @@ def _gravity(remark: Remark) -> int:
 def _remark_rows(scenery: Scenery, remarks: Iterable[Remark]) -> Iterator[Row]:
     for remark in remarks:
         figures = [("value", remark.value), ("limit", remark.limit), ("input", remark.input)]
-        note = ", ".join(f"{name} {_text(figure)}" for name, figure in figures if figure is not None)
+        unsaid = ((name, _text(figure)) for name, figure in figures if figure is not None)
+        is_said = remark.outcome is Outcome.PASSED or remark.outcome is Outcome.NOT_APPLICABLE
+        note = ", ".join(
+            f"{name} {text}" for name, text in unsaid if not (is_said and (name == "input" or text in remark.message))
+        )
         yield Row(remark.rule, remark.message, note, outcome=remark.outcome)
         for other in remark.related[:MOST_RELATED]:
             if other in scenery.span.latest:

@@ -56,6 +56,7 @@ class Opened(Struct, frozen=True):
     plumbing_name: str
     hides_idle_passes: bool
     config_exports: tuple[str, ...]
+    can_verify: bool
 
 
 class SettingRow(Struct, frozen=True):

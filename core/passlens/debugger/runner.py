@@ -3,12 +3,17 @@
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+
+from msgspec import structs
 
 from passlens.debugger.document import Document
 from passlens.debugger.messages import Summary
 from passlens.debugger.summary import summarize
+from passlens.debugger.verifying import structural_errors
 from passlens.errors import InputError
-from passlens.passes import Config, Trace
+from passlens.passes import CancelledError, Config, Trace
 
 QUIET_SECONDS = 0.15
 """A run that is over sooner reports only its end, so that the pass list does not flicker."""
@@ -70,7 +75,28 @@ class Runner:
             self._reusable = trace
         if number == self._last_number:
             self._report(self._publish(number, trace, running=False))
+            with suppress(CancelledError):
+                if _blame_structural_errors(trace, stop.is_set):
+                    self._report(self._publish(number, trace, running=False))
 
     def _publish(self, number: int, trace: Trace, running: bool) -> Summary:
         self.traces = dict([*{**self.traces, number: trace}.items()][-TRACES_KEPT:])
         return summarize(number, trace, self._document.registry, running)
+
+
+def _blame_structural_errors(trace: Trace, is_cancelled: Callable[[], bool]) -> bool:
+    """Adds each to the remarks of the run that brought it, and says whether there were any."""
+    errors = structural_errors(trace, is_cancelled)
+    for index, run in enumerate(trace.runs):
+        remarks = [
+            structs.replace(
+                error.remark,
+                message=f"{error.remark.message} It came with {error.blame}.",
+                cause=error.remark.cause or error.remark.message,
+            )
+            for error in errors
+            if run.first_step <= error.blame.step_index < run.end_step
+        ]
+        if remarks:
+            trace.runs[index] = replace(run, remarks=(*run.remarks, *remarks))
+    return bool(errors)

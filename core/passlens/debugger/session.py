@@ -63,6 +63,7 @@ class Session:
             dialect.hints.plumbing_name,
             dialect.hides_idle_passes(document.module),
             tuple(dialect.config_exports()),
+            dialect.verifier() is not None,
         )
 
     # Running
@@ -86,7 +87,7 @@ class Session:
             raise StaleViewError
         return trace
 
-    def _required_trace(self, view: View) -> Trace:
+    def trace_of(self, view: View) -> Trace:
         if (trace := self._trace(view)) is None:
             raise StaleViewError
         return trace
@@ -165,7 +166,7 @@ class Session:
         return inspect(self.document.dialect, self.scenery(view), node, rule)
 
     def why_not(self, view: View, node: int) -> list[Verdict]:
-        scenery, plan = self.scenery(view), self._required_trace(view).plan
+        scenery, plan = self.scenery(view), self.trace_of(view).plan
         if (steps := find_state(scenery, node)) is None:
             return []
         module = scenery.stage.state(scenery.trace, steps, to_edit=True)
@@ -191,21 +192,21 @@ class Session:
     # Steps
 
     def steps(self, view: View, first: int, count: int) -> list[StepRow]:
-        return [step_row(step) for step in self._required_trace(view).steps[first : first + count]]
+        return [step_row(step) for step in self.trace_of(view).steps[first : first + count]]
 
     def stops(self, view: View, points: Sequence[breakpoints.Breakpoint]) -> list[tuple[int, breakpoints.Breakpoint]]:
-        trace = self._required_trace(view)
+        trace = self.trace_of(view)
         return list(breakpoints.stops(trace.steps[:], points, self._stage.lineage(trace)[1]))
 
     def possible_breakpoints(self, view: View) -> list[breakpoints.Breakpoint]:
-        trace = self._required_trace(view)
+        trace = self.trace_of(view)
         return breakpoints.possible(trace, every_node(trace).values())
 
     # Tables
 
     def findings(self, trace_number: int, shown: View | None) -> list[Finding]:
         """Those of the whole trace, and those of the target on the state that is shown."""
-        trace = self._required_trace(View(trace_number))
+        trace = self.trace_of(View(trace_number))
         remarks = tables.placed_remarks(trace)
         if shown is not None and shown.offload and (placements := self.scenery(shown).placements):
             remarks += [(remark, None) for remark in placements[1].problems]
@@ -236,7 +237,7 @@ class Session:
 
     def inputs(self, view: View) -> list[tuple[str, tuple[Dim, ...] | None, tuple[Dim, ...] | None]]:
         """The name of each input of the main graph, with its shape in the file and at the end of the trace."""
-        original, trace = self.document.module, self._required_trace(view)
+        original, trace = self.document.module, self.trace_of(view)
         result = self._stage.state(trace, len(trace.steps))
         nodes = [n for n in original.members(original.root, Role.INPUT) if not self.document.dialect.hints.is_inline(n)]
         types = ((n.name, n.outputs[0].type, result.nodes.get(n.id, n).outputs[0].type) for n in nodes)

@@ -99,7 +99,7 @@ class Stage:
         return _kept(self._placements, self._room, (_last_step(trace, steps), offload), anew)
 
     def scenery(self, trace: Trace | None, view: View) -> Scenery:
-        key = (view, len(trace.runs) if trace else 0)
+        key = (view, tuple(trace.runs) if trace else ())
         return _kept(self._sceneries, 1, key, lambda: self._scenery(trace, view))
 
     def _scenery(self, trace: Trace | None, view: View) -> Scenery:
@@ -132,7 +132,7 @@ class Stage:
     def _overlay(self, trace: Trace | None, steps: int, remarks: list[Remark], placement: Placement | None) -> Overlay:
         if placement is None:
             return Overlay.of(list(self.state(trace, steps).groups), remarks)
-        return Overlay.of(placement.partitions, [*remarks, *placement.problems])
+        return Overlay.of(placement.regions, [*remarks, *placement.problems])
 
 
 def _last_step(trace: Trace | None, steps: int) -> Step | None:

@@ -4,18 +4,22 @@ import gc
 import importlib
 import os
 import pickle
-import signal
 import sys
 import threading
 import traceback
 from collections import deque
+from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import Any, BinaryIO
 
 from passlens.debugger.client import EVENT, Answer, Request
 from passlens.debugger.document import Document
+from passlens.debugger.jobs import Job
 from passlens.debugger.session import Session, StaleViewError
 from passlens.errors import InputError
+from passlens.isolation import take_over_streams
+from passlens.passes import CancelledError
 
 
 class _Server:
@@ -25,6 +29,7 @@ class _Server:
         self._arrived = threading.Condition()
         self._sending = threading.Lock()
         self._session: Session | None = None
+        self._stop_job = threading.Event()
 
     def serve(self) -> None:
         threading.Thread(target=self._receive, daemon=True).start()
@@ -32,20 +37,38 @@ class _Server:
             with self._arrived:
                 self._arrived.wait_for(lambda: self._waiting)
                 request = self._waiting.popleft()
-            try:
-                self._send(Answer(request.number, self._call(request)))
-            except StaleViewError:
-                self._send(Answer(request.number, error=""))
-            except Exception as error:
-                if not isinstance(error, InputError):
-                    traceback.print_exc()
-                self._send(Answer(request.number, error=_message(error)))
+            self._answer(request, partial(self._call, request))
+
+    def _answer(self, request: Request, work: Callable[[], object]) -> None:
+        try:
+            result = work()
+            if isinstance(result, Job):
+                self._start(request, result)
+            else:
+                self._send(Answer(request.number, result))
+        except (StaleViewError, CancelledError):
+            self._send(Answer(request.number, error=""))
+        except Exception as error:
+            if not isinstance(error, InputError):
+                traceback.print_exc()
+            self._send(Answer(request.number, error=_message(error)))
+
+    def _start(self, request: Request, job: Job) -> None:
+        """One at a time: a new job cancels the one before."""
+        self._stop_job.set()
+        self._stop_job = threading.Event()
+        work = partial(
+            job.work, lambda text: self._send(Answer(request.number, text, is_progress=True)), self._stop_job.is_set
+        )
+        threading.Thread(target=self._answer, args=(request, work), daemon=True).start()
 
     def _call(self, request: Request) -> Any:
         if request.method == "open":
             self._session = Session(Document(request.arguments[0][0], mapped=True), self._report)
             self._session.lay_out_start()
             return self._session.opened()
+        if request.method in ("cancel", "run"):
+            self._stop_job.set()
         if self._session is None:
             raise StaleViewError
         module, _, name = request.method.rpartition(".")
@@ -81,11 +104,7 @@ def _message(error: Exception) -> str:
 
 
 def main() -> None:
-    # Whatever a pass or a library prints must not land among the answers.
-    requests, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
-    os.dup2(2, 1)
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    requests, answers = take_over_streams()
     # Building a large graph makes millions of objects and no garbage.
     gc.set_threshold(200_000, 20, 20)
     # Pictures are served while a pipeline runs on another thread.

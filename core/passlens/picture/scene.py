@@ -117,9 +117,9 @@ class Card(Struct, frozen=True, gc=False):
     def tag_box(self) -> Box:
         """At the card's corner, clear of its mark and of the edges that arrive at its middle."""
         width = text_width(self.tag, CELL_NAME) + 8
-        return Box(
-            min(self.box.x, self.box.centre[0] - 12 - width), self.box.y - (7 if self.is_marked else 16), width, 13
-        )
+        x = min(self.box.x + 8, self.box.centre[0] - 12 - width)
+        is_on_mark = self.is_marked and x < self.box.x + 8
+        return Box(min(x, self.box.x - 9 - width) if is_on_mark else x, self.box.y - 16, width, 13)
 
 
 class Edge(Struct, frozen=True, gc=False):

@@ -1,0 +1,37 @@
+"""Long work that a front end asks for. The worker does each job on a thread, and goes on serving pictures."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from passlens.debugger import verifying
+from passlens.debugger.messages import View
+
+if TYPE_CHECKING:
+    from passlens.debugger.session import Session
+
+
+@dataclass(frozen=True)
+class Job:
+    work: Callable[[Callable[[str], None], Callable[[], bool]], object]
+    """Given a way to tell of progress, and a test of whether it is cancelled."""
+
+
+def verify(session: Session, view: View, inputs: Path | None) -> Job:
+    trace = session.trace_of(view)
+    return Job(lambda tell, is_cancelled: verifying.verify(trace, inputs, on_progress=tell, is_cancelled=is_cancelled))
+
+
+def save_reproducer(session: Session, view: View, nodes: Sequence[int], inputs: Path | None, path: Path) -> Job:
+    """Of the nodes, in the state after if it has them all; with none, of the view's step."""
+    trace = session.trace_of(view)
+    state = view.after if all(node in session.scenery(view).state(view.after) for node in nodes) else view.before
+    step = None if nodes else view.before
+    return Job(
+        lambda _, is_cancelled: verifying.save_reproducer(
+            trace, path, step=step, nodes=nodes, state=state, inputs=inputs, is_cancelled=is_cancelled
+        )
+    )
