@@ -1,0 +1,1 @@
+"""Paints sheets as PNG, SVG and PDF, and writes the report."""

@@ -1,0 +1,83 @@
+"""What `shot` and `report` work on: a graph or a workspace, with its pipeline run."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from msgspec.structs import replace
+
+from passlens.debugger.document import Document
+from passlens.debugger.exporting import finished_session
+from passlens.debugger.messages import Offload, Position, View
+from passlens.debugger.session import Session
+from passlens.debugger.timeline import Timeline
+from passlens.debugger.workspace import Desk, Place, Workspace, is_workspace
+from passlens.errors import InputError
+from passlens.picture.arrangement import Arrangement
+from passlens_app.launch import _given
+from passlens_app.terminal import print_message
+
+
+@dataclass(frozen=True)
+class Subject:
+    session: Session
+    timeline: Timeline
+    desk: Desk
+    place: Place
+
+    @classmethod
+    def run(
+        cls,
+        file: Path,
+        output: Path,
+        pipeline: dict[str, Any],
+        target: str | None,
+        what_if: dict[str, Any],
+        other_inputs: Iterable[Path | None] = (),
+    ) -> Subject:
+        """First it makes sure that `output` can be written, and is none of the files that are read."""
+        paths, options, desk, place = [file], _given(pipeline), Desk(), Place()
+        if is_workspace(file):
+            workspace = Workspace.read(file)
+            workspace.require_inputs(file)
+            for changed in workspace.changed_inputs():
+                print_message(f"{changed} has changed since {file} was saved.")
+            paths, desk, place = workspace.paths, workspace.desk, workspace.view
+            options = {"config": workspace.config, **options}
+        desk = replace(desk, target=target or desk.target, what_if=replace(desk.what_if, **what_if))
+        if what_if and not desk.target:
+            raise InputError("A what-if needs --target.")
+        named = [each for each in (desk.target, pipeline.get("config")) if each]
+        require_no_input(output, [file, *paths, *map(Path, named), *filter(None, other_inputs)])
+        if not output.absolute().parent.is_dir():
+            raise InputError(f"Cannot write {output}: there is no folder {output.parent}.")
+        document = Document(paths[0], mapped=True)
+        config = document.configure(**options)
+        if desk.target:
+            Session(document).check_target(desk.target)
+        session, summary = finished_session(document, config)
+        return cls(session, Timeline(summary), desk, place)
+
+    def view(self, position: Position, arrangement: Arrangement) -> View:
+        desk = self.desk
+        offload = Offload(desk.target, desk.what_if) if desk.target else None
+        return replace(self.timeline.view(position, arrangement), offload=offload, notes=desk.notes)
+
+    def exit_status(self) -> int:
+        """Tells of a pass that failed."""
+        if error := self.timeline.summary.error:
+            print_message(f"{error.pass_name} failed: {error.message}")
+        return 1 if error else 0
+
+
+def require_no_input(output: Path, inputs: Iterable[Path]) -> None:
+    for path in inputs:
+        try:
+            is_same = output.samefile(path)
+        except (OSError, ValueError):
+            continue
+        if is_same:
+            raise InputError(f"{output} is an input, so it is not overwritten. Choose another name.")
