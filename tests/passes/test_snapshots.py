@@ -45,7 +45,7 @@ def test_each_region_is_a_step_even_when_they_share_a_constant():
 def test_a_changed_weight_goes_with_the_node_that_was_folded_into_it():
     old = "x = input; w = const 1; c = Conv x w; n = Norm c; r = Relu n; o = output r"
     new = "x = input; w = const 2; c = Conv x w; r = Relu c; o = output r"
-    assert sentences(old, new) == ["Removes Norm; changes 1 constant."]
+    assert sentences(old, new) == ["Removes Norm; changes the constant w."]
 
 
 def test_operators_that_change_places_make_no_cycle():

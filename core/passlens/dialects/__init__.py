@@ -20,9 +20,16 @@ SUFFIXES = {
     "onednn": (".json",),
 }
 _JSON_MARKS = {"dataset": rb'"op_type"\s*:', "onednn": rb'"graph"\s*:\s*\['}
+SERIES = " snapshots"
+"""Ends the dialect's name in a module that runs through several files."""
+DEEPEST_SUBFOLDER = 3
 
 
 def dialect_named(name: str) -> Dialect:
+    if name.endswith(SERIES):
+        from passlens.dialects.series import SeriesDialect
+
+        return SeriesDialect(dialect_named(name.removesuffix(SERIES)))
     if name not in SUFFIXES:
         raise unknown_name("dialect", name, SUFFIXES)
     dialect: Dialect = importlib.import_module(f"passlens.dialects.{name}.dialect").DIALECT
@@ -31,7 +38,7 @@ def dialect_named(name: str) -> Dialect:
 
 def dialect_of(path: Path) -> Dialect:
     if path.is_dir():
-        return dialect_named("anf")
+        return _folder_dialect(path)
     with reading(path) as file:
         head = file.read(64)
         if not head:
@@ -47,6 +54,38 @@ def dialect_of(path: Path) -> Dialect:
     if head.startswith(b"\x08"):
         return dialect_named("onnx")
     raise InputError(f"{path} is not a kind of file that Passlens reads: .onnx, .onnxtxt, .json, .ir or a dump folder.")
+
+
+def _folder_dialect(folder: Path) -> Dialect:
+    if not files_under(folder, (".ir",), depth=0) and snapshot_files(folder):
+        return dialect_named(f"onnx{SERIES}")
+    if files_under(folder, (".ir",)):
+        return dialect_named("anf")
+    raise InputError(f"{folder} holds neither MindSpore .ir dumps nor .onnx snapshots.")
+
+
+def snapshot_files(folder: Path) -> list[Path]:
+    return files_under(folder, (".onnx", ".onnxtxt", ".onnxtext"), depth=0)
+
+
+def files_under(folder: Path, suffixes: tuple[str, ...], depth: int = DEEPEST_SUBFOLDER) -> list[Path]:
+    """In natural order, and without hidden ones, such as those that macOS adds to an archive."""
+    try:
+        paths = [path for path in folder.iterdir() if not path.name.startswith(".")]
+    except OSError as error:
+        raise InputError(f"Cannot read {folder}: {error.strerror or error}.") from error
+    found = []
+    for path in sorted(paths, key=lambda path: natural_order(path.stem)):
+        if path.suffix.lower() in suffixes and path.is_file():
+            found.append(path)
+        elif depth and path.is_dir():
+            found += files_under(path, suffixes, depth - 1)
+    return found
+
+
+def natural_order(name: str) -> list[tuple[int, str]]:
+    """A sort key by which step_2 comes before step_10."""
+    return [(int(part), "") if index % 2 else (-1, part.lower()) for index, part in enumerate(re.split(r"(\d+)", name))]
 
 
 def _json_dialect(path: Path, content: bytes) -> Dialect:

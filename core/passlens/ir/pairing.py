@@ -10,7 +10,7 @@ import enum
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from functools import cached_property
 
-from passlens.ir.contents import Contents
+from passlens.ir.contents import Contents, tensors_in
 from passlens.ir.module import Module, post_order
 from passlens.ir.node import Node, Role
 
@@ -270,7 +270,7 @@ class Pairing:
     def _is_constant_in_use(self, a: int, b: int) -> bool:
         """A plain number that one reader lost and another gained has not moved; a weight has."""
         node = self._old.nodes[a]
-        is_plain = node.role is Role.CONSTANT and self._old.name(a) is None
+        is_plain = node.role is Role.CONSTANT and not any(tensors_in(node.attrs))
         return is_plain and self._old.module.is_used(a) and self._new.module.is_used(b)
 
 

@@ -57,6 +57,9 @@ def _ties(
             if None in by_id.get(node.graph, ()):
                 yield node_id, node.graph
             if node.role in (Role.INPUT, Role.OUTPUT) and (None in edit or node.order != _latest(edit).order):
+                if (node.graph, node.role) not in boundaries:
+                    # A graph's signature changes together with its callers.
+                    yield from ((node_id, user) for user in _callers(module, node.graph) if user in by_id)
                 yield node_id, boundaries.setdefault((node.graph, node.role), node_id)
             for target in node.references():
                 # Two nodes that are merely rewired have their own reasons, even if they are neighbours.
@@ -70,6 +73,14 @@ def _ties(
         for target in old.references() if old and not new else ():
             if not altered.isdisjoint(module[target].references()):
                 yield node_id, target
+
+
+def _callers(module: Module, graph: int) -> Iterator[int]:
+    """The nodes that name the graph, and those that take it from one of these as their first operand."""
+    for user in module.user_ids(graph):
+        yield user
+        if not module[user].links:
+            yield from (each for each in module.user_ids(user) if module[each].references()[0] == user)
 
 
 def _cycles(by_id: Mapping[int, Edit], module: Module) -> Iterable[tuple[int, int]]:

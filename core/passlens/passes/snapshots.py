@@ -7,12 +7,12 @@ name that it had, so a snapshot that differs in nothing else takes no step.
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from msgspec.structs import replace
 
-from passlens.ir import NO_GRAPH, Change, Link, Module, Node, Role, Value
+from passlens.ir import NO_GRAPH, Change, Link, Module, Node, Remark, Role, Value
 from passlens.ir.matching import Matching, Origin, match
 from passlens.ir.module import file_order
 from passlens.ir.regions import regions
@@ -28,7 +28,11 @@ def snapshot_pass(
     name: str, summary: str, snapshot: Callable[[PassContext], Module], origin: Origin | None = None, **options: Any
 ) -> Pass:
     """A pass that makes the module equivalent to what `snapshot` returns when the pass runs."""
-    return Pass(name, summary, lambda context: follow(context, snapshot(context), origin=origin), **options)
+
+    def run(context: PassContext) -> None:
+        follow(context, snapshot(context), origin=origin)
+
+    return Pass(name, summary, run, **options)
 
 
 def follow(
@@ -44,7 +48,7 @@ def follow(
     `part` holds the nodes that the snapshot stands for, if not all; nothing else may refer to them. With
     `renames_interface`, a new name on an input or output of the main graph is no mere rename.
     """
-    matching = match(part or context.module, snapshot, origin)
+    matching = match(part or context.module.copy(), snapshot, origin)
     delta = _Delta(matching, context.module.next_id)
     batches = [
         (edits, _describe(edits, delta.changes)) for edits in regions(delta.edits(), delta.changes, matching.old)
@@ -63,6 +67,13 @@ def follow(
             for graph, fields in delta.graph_details() if number == len(batches) else ():
                 editor.update(graph, **fields)
     return delta.ids
+
+
+def carried_over(remark: Remark, ids: Mapping[int, int], source: str) -> Remark:
+    """A remark on a snapshot as one on the module. `ids` is what `follow` gave."""
+    node = None if remark.node is None else ids[remark.node]
+    related = tuple(ids[other] for other in remark.related)
+    return replace(remark, node=node, related=related, message=f"{source}: {remark.message}")
 
 
 class _Delta:
@@ -90,8 +101,9 @@ class _Delta:
         for graph, role in {(node.graph, node.role) for node in moved}:
             for node in matching.boundary(graph, role):
                 self._orders[node] = self._new[node].order
-                if node in matching.earlier and self.changes.get(self.ids[node]) is not Change.CHANGED:
-                    self.changes[self.ids[node]] = Change.REWIRED
+                old = self._old.nodes.get(matching.earlier.get(node, NO_GRAPH))
+                if old and old.order != self._orders[node] and self.changes.get(old.id) is not Change.CHANGED:
+                    self.changes[old.id] = Change.REWIRED
 
     def edits(self) -> list[Edit]:
         kept = (node for node, change in self.changes.items() if change is not Change.ANNOTATED)
@@ -145,13 +157,16 @@ def _describe(edits: list[Edit], changes: dict[int, Change]) -> str:
         "adds": [new for old, new in edits if new is not None and old is None],
         "changes": [node for change, node in kept if change is Change.CHANGED],
     }
-    if not any(kinds.values()):
-        kinds = {"rewires": [node for _, node in kept]}
+    if not any(node.role is Role.OPERATOR for nodes in kinds.values() for node in nodes):
+        rewired = [node for change, node in kept if change is Change.REWIRED]
+        kinds["rewires"] = [node for node in rewired if node.inputs or not any(kinds.values())]
     sentence = "; ".join(f"{verb} {_listed(nodes)}" for verb, nodes in kinds.items() if nodes)
     return f"{sentence[0].upper()}{sentence[1:]}."
 
 
 def _listed(nodes: list[Node]) -> str:
+    if len(nodes) == 1 and nodes[0].role is not Role.OPERATOR:
+        return f"the {nodes[0].role.value} {nodes[0].label}"
     ops = Counter(node.op for node in nodes if node.role is Role.OPERATOR)
     parts = [op if count == 1 else f"{count:,} × {op}" for op, count in ops.most_common(MOST_OPERATORS_NAMED)]
     if others := sum(count for _, count in ops.most_common()[MOST_OPERATORS_NAMED:]):

@@ -1,0 +1,348 @@
+"""Builds the IR of an `.ir` file. It takes broken files too, and remarks on what is wrong, by line."""
+
+from __future__ import annotations
+
+import itertools
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from msgspec.structs import replace
+
+from passlens.dialects.anf import model
+from passlens.dialects.anf.listing import Body, Declaration, Listing, Statement
+from passlens.dialects.anf.model import CALL, RETURN, UNDEFINED, Printed
+from passlens.dialects.anf.syntax import entries, groups, read_type, read_types
+from passlens.dialects.base import Reading
+from passlens.errors import InputError
+from passlens.ir import NO_GRAPH, Module, Node, Outcome, Port, Remark, Role, Type, Value
+from passlens.ir.module import post_order
+from passlens.ir.node import NO_ATTRS
+
+_PARAMETER = re.compile(r"para(\d*)(?:_(.*))?")
+_FREE = re.compile(r"\$\(@?(.+):%?([^:]*)\)")
+_CALLEE_HINT = re.compile(r"\[@.*\]$")
+_GRAPH_PORTS = (Port(),)
+LONGEST_QUOTE = 80
+
+
+@dataclass(eq=False)
+class _Graph:
+    id: int
+    body: Body
+    parameters: list[int] = field(default_factory=list)
+    named: dict[str, list[int]] = field(default_factory=dict)
+    """Its parameters, by each name and spelling."""
+    numbered: dict[str, int] = field(default_factory=dict)
+    labelled: dict[str, list[int]] = field(default_factory=dict)
+    statements: list[tuple[int, Statement]] = field(default_factory=list)
+    referrers: list[_Graph] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class _Doubt:
+    """An operand that several nodes may stand for."""
+
+    reader: int
+    index: int
+    text: str
+    type: Type | None
+    candidates: list[int]
+
+
+def read_program(text: str, path: Path) -> Reading:
+    listing = Listing(text)
+    if not listing.bodies:
+        said = f" Line {listing.unknown[0][0]} is: {_quoted(listing.unknown[0][1])}" if listing.unknown else ""
+        raise InputError(f"{path} is not an ANF dump: it has no line such as 'subgraph @name(%x) {{'.{said}")
+    return _Reader(listing).read()
+
+
+def _quoted(line: str) -> str:
+    return line if len(line) <= LONGEST_QUOTE else f"{line[:LONGEST_QUOTE]}…"
+
+
+class _Reader:
+    def __init__(self, listing: Listing) -> None:
+        self._listing = listing
+        self._ids = itertools.count()
+        self._nodes: dict[int, Node] = {}
+        self._lines: dict[int, int] = {}
+        self._remarks: list[Remark] = []
+        bodies = sorted(listing.bodies, key=lambda body: body.name != listing.entry)
+        self._graphs = [_Graph(next(self._ids), body) for body in bodies]
+        self._by_name: dict[str, _Graph] = {}
+        self._by_number: dict[str, list[int]] = {}
+        self._undefined: dict[tuple[int, str], int] = {}
+        self._doubts: list[_Doubt] = []
+        for graph in self._graphs:
+            if self._by_name.setdefault(graph.body.name, graph) is not graph:
+                self._error(graph.id, graph.body.line, "A name is defined twice", f"@{graph.body.name}")
+        self._root = self._find_root()
+
+    def read(self) -> Reading:
+        for line, text in self._listing.unknown:
+            message = f"Line {line} is not understood, and was skipped: {_quoted(text)}"
+            self._remarks.append(Remark(None, "unknown-line", Outcome.WARNING, message, cause="A line was skipped"))
+        for graph in self._graphs:
+            self._declare(graph)
+        for graph in self._graphs:
+            for node, statement in graph.statements:
+                self._build(graph, node, statement)
+        self._settle_doubts()
+        module = Module(model.DIALECT_NAME, self._nodes.values(), self._root.id)
+        self._check(module)
+        fault = next((remark for remark in self._remarks if remark.outcome is Outcome.ERROR), None)
+        return Reading(module, tuple(self._remarks), fault)
+
+    def _find_root(self) -> _Graph:
+        for graph in self._graphs:
+            for statement in graph.body.statements:
+                for text in (statement.callee.removeprefix("call").lstrip(), *statement.operands):
+                    if text[:1] == "@" and (named := self._by_name.get(text[1:])) and named is not graph:
+                        named.referrers.append(graph)
+        if entry := self._by_name.get(self._listing.entry):
+            return entry
+        if self._listing.entry:
+            self._error(None, 1, "The entry graph is not in the file", f"@{self._listing.entry}")
+        return next((graph for graph in self._graphs if not graph.referrers), self._graphs[0])
+
+    def _declare(self, graph: _Graph) -> None:
+        body = graph.body
+        extra = Printed(comments=tuple(body.comments), flags=body.flags)
+        self._put(Node(graph.id, NO_GRAPH, Role.GRAPH, "", body.name, (), _GRAPH_PORTS, extra=extra), body.line)
+        declarations = body.parameters
+        if graph is self._root:
+            in_header = {_identity(each.spelling) for each in self._listing.top_parameters}
+            others = [each for each in declarations if _identity(each.spelling) not in in_header]
+            declarations = [*others, *self._listing.top_parameters] or self._undeclared_parameters()
+        types = body.parameter_types if len(body.parameter_types) == len(declarations) else ()
+        for declaration, type_ in itertools.zip_longest(declarations, types):
+            self._add_parameter(graph, declaration, read_type(declaration.type) or type_)
+        for statement in body.statements:
+            graph.statements.append((node := next(self._ids), statement))
+            graph.labelled.setdefault(statement.label, []).append(node)
+            if statement.number is not None and graph.numbered.setdefault(statement.number, node) != node:
+                self._error(node, statement.line, "A name is defined twice", f"%{statement.number}")
+        if (returns := sum(statement.number is None for statement in body.statements)) != 1:
+            self._error(graph.id, body.line, f"A graph has {'several Returns' if returns else 'no Return'}", body.name)
+
+    def _undeclared_parameters(self) -> list[Declaration]:
+        """A program that is typed without a header has the numbered parameters that it uses."""
+        if self._listing.entry and any(graph.body.flags or graph.body.comments for graph in self._graphs):
+            return []
+        declared = {_identity(each.spelling) for graph in self._graphs for each in graph.body.parameters}
+        used = {
+            int(found[1]): Declaration(statement.line, text[1:])
+            for graph in self._graphs
+            for statement in graph.body.statements
+            for text in statement.operands
+            if text[:1] == "%" and (found := _PARAMETER.fullmatch(text[1:])) and found[1] and found[1] not in declared
+        }
+        return [used[number] for number in sorted(used)]
+
+    def _add_parameter(self, graph: _Graph, declaration: Declaration, type_: Type | None) -> None:
+        node, found = next(self._ids), _PARAMETER.fullmatch(declaration.spelling)
+        name = declaration.name or ((found[2] or "") if found else declaration.spelling)
+        ports, extra = (Port(name or declaration.spelling, type_),), Printed(declaration.rest.strip(" :"))
+        self._put(Node(node, graph.id, Role.INPUT, "", name, (), ports, extra=extra), declaration.line)
+        graph.parameters.append(node)
+        for key in {name, declaration.spelling}:
+            graph.named.setdefault(key, []).append(node)
+        if found and found[1]:
+            self._by_number.setdefault(found[1], []).append(node)
+
+    def _build(self, graph: _Graph, node: int, statement: Statement) -> None:
+        operand_types, result, kernel, scopes = _read_type_lines(statement.types)
+        texts = statement.operands
+        if len(operand_types) != len(texts):
+            operand_types = (None,) * len(texts)
+        callee = _CALLEE_HINT.sub("", statement.callee)
+        is_call = callee != statement.callee or callee.startswith(("%", "$(", "@", "call @", "call %"))
+        if statement.number is not None and (is_call or callee in graph.named):
+            callee = callee.removeprefix("call ")
+            op, spelling = CALL, ""
+            texts, operand_types = [callee if callee[:1] in "%$@" else f"%{callee}", *texts], (None, *operand_types)
+        else:
+            op, spelling = model.operator_named(callee) or callee, callee
+        self._lines[node] = statement.line
+        inputs = tuple(
+            [
+                Value(self._operand(graph, node, index, text, type_))
+                for index, (text, type_) in enumerate(zip(texts, operand_types, strict=True))
+            ]
+        )
+        attrs, instance, primal, rest = _read_attributes(statement.attributes)
+        if rest:
+            message = f"The end of line {statement.line} is not understood, and was skipped: {_quoted(rest)}"
+            self._remarks.append(Remark(node, "unknown-line", Outcome.WARNING, message, cause="A line was skipped"))
+        if kernel:
+            attrs = {**attrs, model.KERNEL: kernel}
+        extra = Printed(spelling, instance, primal, (*scopes, *statement.comments))
+        if statement.number is None:
+            role, name, ports = Role.OUTPUT, "", (Port(RETURN),)
+            if len(inputs) != 1:
+                self._error(node, statement.line, "A Return takes one operand", f"it has {len(inputs)}")
+        else:
+            name = statement.label or ("" if statement.number.isdigit() else statement.number)
+            role, ports = Role.OPERATOR, (Port(name or f"%{statement.number}", result),)
+        self._nodes[node] = Node(node, graph.id, role, op, name, inputs, ports, attrs, (), (), node, extra)
+
+    def _operand(self, graph: _Graph, reader: int, index: int, text: str, type_: Type | None) -> int:
+        if text[:1] == "%":
+            candidates = self._local(graph, text[1:], is_callee=index == 0)
+        elif text[:1] == "@":
+            candidates = [self._by_name[text[1:]].id] if text[1:] in self._by_name else []
+        elif free := _FREE.fullmatch(text):
+            owner = self._by_name.get(free[1])
+            candidates = self._free(owner, free[2]) if owner else []
+        else:
+            node, ports = next(self._ids), (Port("", type_),)
+            self._nodes[node] = Node(node, graph.id, Role.CONSTANT, "", text, (), ports, {"value": text}, order=reader)
+            return node
+        if not candidates:
+            return self._stand_in(graph, reader, text, type_)
+        if len(candidates) > 1:
+            self._doubts.append(_Doubt(reader, index, text, type_, candidates))
+        elif (
+            type_ and (used := self._nodes.get(candidates[0])) and used.role is Role.INPUT and not used.outputs[0].type
+        ):
+            self._nodes[used.id] = replace(used, outputs=(Port(used.outputs[0].name, type_),))
+        return candidates[0]
+
+    def _local(self, graph: _Graph, name: str, is_callee: bool) -> list[int]:
+        if name in graph.numbered:
+            return [graph.numbered[name]]
+        if found := self._parameter(graph, name):
+            return found
+        if (numbered := self._by_number.get(_identity(name), [])) and len(numbered) == 1:
+            return numbered
+        # Without a unique number, it is declared by the nearest of the graphs that lead to this one.
+        seen, level = {graph}, [graph]
+        while level and not name.isdigit():
+            level = list(dict.fromkeys(above for each in level for above in each.referrers if above not in seen))
+            seen.update(level)
+            found = [node for each in level for node in self._parameter(each, name) or _own(each.numbered, name)]
+            if found:
+                return found
+        return self._parameter(self._root, name) or (self._unnamed(graph, name) if is_callee else [])
+
+    def _parameter(self, graph: _Graph, name: str) -> list[int]:
+        numbered = [node for node in self._by_number.get(_identity(name), ()) if self._nodes[node].graph == graph.id]
+        return numbered or graph.named.get(name) or graph.named.get(name.removeprefix("para_"), [])
+
+    def _free(self, owner: _Graph, name: str) -> list[int]:
+        found = owner.labelled.get(name) or self._parameter(owner, name) or _own(owner.numbered, name)
+        return found or self._unnamed(owner, name)
+
+    def _unnamed(self, graph: _Graph, name: str) -> list[int]:
+        """A parameter with no name is declared bare, and gets a made-up one where it is called."""
+        unnamed = [node for node in graph.parameters if not self._nodes[node].name]
+        return unnamed if name.startswith("Parameter_") else []
+
+    def _stand_in(self, graph: _Graph, reader: int, text: str, type_: Type | None) -> int:
+        if (graph.id, text) not in self._undefined:
+            node = self._undefined[graph.id, text] = next(self._ids)
+            free = _FREE.fullmatch(text)
+            ports, attrs = (Port(text, type_),), {UNDEFINED: True}
+            self._put(Node(node, graph.id, Role.INPUT, "", text, (), ports, attrs, extra=Printed(text)), 0)
+            if free and free[1] not in self._by_name and self._listing.entry:
+                message = f"Line {self._lines[reader]}: {text} belongs to a graph that this dump leaves out."
+                self._remarks.append(Remark(node, "outer-value", Outcome.NOTE, message))
+            else:
+                self._error(reader, self._lines[reader], "A name is used that nothing defines", text)
+        return self._undefined[graph.id, text]
+
+    def _settle_doubts(self) -> None:
+        """Narrows by type, and then to a node with no other reader, since only nodes that are read get printed."""
+        open_places = {(doubt.reader, doubt.index) for doubt in self._doubts}
+        read = {
+            target
+            for node in (self._nodes.values() if open_places else ())
+            for index, target in enumerate(node.references())
+            if (node.id, index) not in open_places
+        }
+        for doubt in self._doubts:
+            left = doubt.candidates
+            left = [node for node in left if self._nodes[node].outputs[0].type == doubt.type] or left
+            left = [node for node in left if node not in read] or left
+            reader = self._nodes[doubt.reader]
+            # A closure is made from values that exist already, so the earliest cannot depend on it.
+            inputs = (*reader.inputs[: doubt.index], Value(left[0]), *reader.inputs[doubt.index + 1 :])
+            self._nodes[reader.id] = replace(reader, inputs=inputs)
+            if len(left) > 1:
+                lines = ", ".join(str(self._lines[node]) for node in left)
+                self._remarks.append(
+                    Remark(
+                        reader.id,
+                        "ambiguous-free-variable",
+                        Outcome.WARNING,
+                        f"Line {self._lines[reader.id]}: {doubt.text} is ambiguous. It may be any of the nodes on "
+                        f"lines {lines}; the first is taken.",
+                        input=doubt.index,
+                        related=tuple(left),
+                        cause="A free variable is ambiguous",
+                    )
+                )
+
+    def _put(self, node: Node, line: int) -> None:
+        self._nodes[node.id] = replace(node, order=node.id)
+        self._lines[node.id] = line
+
+    def _check(self, module: Module) -> None:
+        nodes = module.nodes
+        place = {node: index for index, node in enumerate(post_order(nodes, lambda node: nodes[node].references()))}
+        for node in nodes.values():
+            if any(place[target] >= place[node.id] for target in node.references()):
+                self._error(node.id, self._lines[node.id], "A node depends on its own result", node.label)
+        for owner in sorted(model.captured_graphs(module)[module.root]):
+            cause = "A graph's values are used where it does not enclose the reader"
+            self._error(owner, self._lines[owner], cause, f"@{nodes[owner].name}")
+
+    def _error(self, node: int | None, line: int, cause: str, detail: str) -> None:
+        message = f"Line {line}: {cause[0].lower()}{cause[1:]} ({_quoted(detail)})."
+        self._remarks.append(Remark(node, "invalid", Outcome.ERROR, message, cause=cause))
+
+
+def _own(numbered: dict[str, int], name: str) -> list[int]:
+    return [numbered[name]] if name in numbered else []
+
+
+def _identity(spelling: str) -> str:
+    """A parameter's number if it has one, since its name may differ between declaration and use."""
+    found = _PARAMETER.fullmatch(spelling)
+    return found[1] if found and found[1] else f"%{spelling}"
+
+
+def _read_type_lines(lines: list[str]) -> tuple[tuple[Type | None, ...], Type | None, tuple[str, ...], list[str]]:
+    """The types of the operands and of the result, the back end's lines, and the scope as a comment."""
+    if not lines:
+        return (), None, (), []
+    operands, _, result = lines[0].partition("->")
+    kernel = tuple(line for line in lines[1:] if "->" in line or line.startswith("(<"))
+    scopes = [f"Scope: {line}" for line in lines[1:] if line not in kernel]
+    return read_types(operands), next(iter(read_types(result)), None), kernel, scopes
+
+
+@lru_cache(maxsize=4096)
+def _read_attributes(text: str) -> tuple[Mapping[str, Any], str, str, str]:
+    """The attributes, the instance name, the primal attributes, and what is left over."""
+    attrs: dict[str, str] = {}
+    instance = primal = ""
+    done = 0
+    for start, end in groups(text):
+        heading, inner = text[done:start].strip(), text[start + 1 : end - 1]
+        if text[start] != "{" or heading.startswith("#"):
+            break
+        if inner.startswith("instance name:"):
+            instance = inner.partition(":")[2].strip()
+        elif heading == "cnode_primal_attrs:":
+            primal = inner  # Serial numbers, mostly: a change in them is no change to the graph.
+        else:
+            prefix = model.CNODE_ATTRIBUTE if heading == "cnode_attrs:" else ""
+            attrs.update({prefix + name: value for name, value in entries(inner).items()})
+        done = end
+    return attrs or NO_ATTRS, instance, primal, text[done:].partition("#")[0].strip()
