@@ -39,11 +39,12 @@ class Launch:
         """A graph, two graphs, or a workspace. `moved_input` stands for a workspace's missing one."""
         worker = Worker()
         try:
+            from passlens.debugger.timeline import WHOLE
             from passlens.debugger.workspace import Desk, Place, Workspace, is_workspace
 
             options = _given(pipeline)
             if len(paths) > 1 or not is_workspace(paths[0]):
-                return cls(list(paths), options, Desk(), Place(), worker=worker)
+                return cls(list(paths), options, Desk(), Place(WHOLE) if len(paths) > 1 else Place(), worker=worker)
             workspace = Workspace.read(paths[0])
             workspace = workspace.with_input(moved_input) if moved_input else workspace
             workspace.require_inputs(paths[0])

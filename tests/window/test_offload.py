@@ -21,7 +21,7 @@ def test_placement_follows_the_pass_and_its_toggle(npu):
     before, after = npu.navigator.shown.offload.partitions
     assert (before, after) == (4, 7)
     assert npu.entry("fuse-activation").time[0] == f"{after} parts"
-    assert npu.pane.caption == f"After · {after} partitions"
+    assert npu.window.graph.panes[1].caption == f"After · {after} partitions"
     assert partitions(npu.toggle_pass("fuse-activation").do("result")) == before
 
 

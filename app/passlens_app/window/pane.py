@@ -162,16 +162,27 @@ class Pane(QWidget):
                 painter.drawText(corner + QPointF(8, 10), band.caption)
                 free_from, previous = corner.y() + 16, band.caption
 
+    def _hidden_caption(self) -> str:
+        """That of the scope in the middle of the view, once its own has scrolled away."""
+        camera = self.camera
+        frame = next((piece.frame for piece in self.pieces_in(Box(camera.x, camera.y, 0.1, 0.1))), None)
+        is_hidden = frame is not None and not camera.region().holds(*caption_box(frame).centre)
+        return (
+            frame.caption if frame and is_hidden and camera.zoom >= TEXT_ZOOM and self.side is not Side.BEFORE else ""
+        )
+
     def _paint_caption(self, painter: QPainter) -> None:
         theme = self._look.theme
-        if self.caption:
-            plate = QRectF(8.5, 8.5, metrics.text_width(self.caption, metrics.CAPTION) + 18, 21)
-            painter.setPen(QPen(theme["accent" if self.hasFocus() else "border"], 1))
+        left = 8.5
+        for text in filter(None, (self.caption, self._hidden_caption())):
+            plate = QRectF(left, 8.5, metrics.text_width(text, metrics.CAPTION) + 18, 21)
+            painter.setPen(QPen(theme["accent" if self.hasFocus() and text == self.caption else "border"], 1))
             painter.setBrush(theme["panel"])
             painter.drawRoundedRect(plate, 10.5, 10.5)
             painter.setFont(scene_font(metrics.CAPTION))
             painter.setPen(theme["muted"])
-            painter.drawText(plate, Qt.AlignmentFlag.AlignCenter, self.caption)
+            painter.drawText(plate, Qt.AlignmentFlag.AlignCenter, text)
+            left = plate.right() + 6
         if self.navigator.shown is not None and not self.navigator.shown.outline.bands:
             painter.setPen(theme["muted"])
             painter.drawText(self.rect(), Qt.AlignmentFlag.AlignCenter, "There are no nodes to show here.")

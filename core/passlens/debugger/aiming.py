@@ -102,7 +102,7 @@ def _cards(scenery: Scenery, node_id: int) -> list[Item]:
 def _changed_cards(scenery: Scenery) -> list[Item]:
     comparison = scenery.comparison
     if comparison.after - comparison.before != 1 or not scenery.span.steps[comparison.before].matched:
-        return comparison.changed_items[:MOST_FRAMED]
+        return sorted(comparison.changed_items[:MOST_FRAMED], key=lambda item: not scenery.span.latest[item.node].op)
     nodes = subjects(scenery)[:MOST_FRAMED]
     return [item for node in nodes for item in scenery.layout.cards.cards_of(node)[:1]] or comparison.changed_items[:1]
 

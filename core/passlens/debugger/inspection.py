@@ -30,7 +30,7 @@ def find_state(scenery: Scenery, node: int) -> int | None:
             return steps
     for index in scenery.stage.lineage(trace)[0].steps_at(node) if trace else ():
         assert trace is not None
-        if index < view.before and any(gone.id == node for gone in trace.steps[index].removed):
+        if index < view.after and any(gone.id == node for gone in trace.steps[index].removed):
             return index
         if index >= view.after and any(new.id == node for new in trace.steps[index].added):
             return index + 1
@@ -79,7 +79,6 @@ def inspect(dialect: Dialect, scenery: Scenery, wanted: int | None, rule: str | 
         node.label,
         hints.family(node) if node.role is Role.OPERATOR else Family.BOUNDARY,
         comparison.change_of(node_id),
-        (module[node.graph].label,) if hints.shows_all_graphs and node.graph != NO_GRAPH else node.scope,
         tuple((title, kept) for title, rows in sections if (kept := _limited(list(rows)))),
         tuple((graph, label) for graph, label in graphs if module[graph].role is Role.GRAPH),
         tuple(dialect.node_options(module, node, trace.plan.settings)) if trace else (),

@@ -16,7 +16,7 @@ from passlens.passes import Config, Failure, Status
 from passlens.passes.config import Skip
 from passlens.picture.arrangement import Arrangement
 from passlens.picture.hints import Family
-from passlens.picture.scene import Box, Mark, Outline, Piece, Scope, Side
+from passlens.picture.scene import Box, Mark, Outline, Piece, Side
 
 OPENABLE_SUFFIXES = tuple(dict.fromkeys(suffix for suffixes in SUFFIXES.values() for suffix in suffixes))
 
@@ -141,6 +141,8 @@ class View(Struct, frozen=True):
     arrangement: Arrangement = Arrangement()
     offload: Offload | None = None
     notes: tuple[Note, ...] = ()
+    ends_only: bool = False
+    """No state between `start` and `end` will be shown, so the layout needs no room for one."""
     pinned: bool = False
     """Asks for the pinned state in the place of the state before."""
 
@@ -231,7 +233,6 @@ class Inspection(Struct, frozen=True):
     name: str
     family: Family
     change: Change
-    scope: Scope
     sections: tuple[tuple[str, tuple[Row, ...]], ...]
     graphs: tuple[tuple[int, str], ...] = ()
     """Those that can be entered from it."""

@@ -23,7 +23,7 @@ class Pin:
         """The pinned state beside the state after `view`."""
         steps = self._steps
         if steps <= view.after and (self._last_step is None or trace.steps[steps - 1] is self._last_step):
-            return replace(view, start=steps, before=steps, end=view.after, pinned=False)
+            return replace(view, start=steps, before=steps, end=view.after, pinned=False, ends_only=True)
         last_step = trace.steps[view.after - 1] if view.after else None
         if self._compared is None or self._compared[1] is not last_step:
             context = PassContext("comparison", self._module.copy(), trace.plan.settings)
@@ -32,4 +32,4 @@ class Pin:
             self.traces = {self._compared[0]: Trace(self._module, trace.plan, context.module, [], steps=context.steps)}
         number = self._compared[0]
         count = len(self.traces[number].steps)
-        return replace(view, trace=number, start=0, before=0, end=count, after=count, pinned=False)
+        return replace(view, trace=number, start=0, before=0, end=count, after=count, pinned=False, ends_only=True)

@@ -115,10 +115,12 @@ class Stage:
             for side, steps in enumerate((view.before, view.after))
         )
         grouped_as = (view.after, view.offload) if view.arrangement.fold_groups else None
-        key = (_last_step(trace, view.start), _last_step(trace, view.end), view.arrangement, grouped_as)
+        key = (_last_step(trace, view.start), _last_step(trace, view.end), view.ends_only, view.arrangement, grouped_as)
 
         def lay_out() -> tuple[int, Layout]:
-            span = Span(self.state(trace, view.start), trace.steps[view.start : view.end] if trace else ())
+            span = Span(
+                self.state(trace, view.start), trace.steps[view.start : view.end] if trace else (), view.ends_only
+            )
             return next(_layout_numbers), Layout(span, self._hints, view.arrangement, after.groups)
 
         number, layout = _kept(self._layouts, self._room, key, lay_out)

@@ -61,7 +61,7 @@ class Timeline:
         start = row.first_step if row else 0
         end = start + row.steps if row else self.summary.steps if position == WHOLE else 0
         before, after = (start, end) if position.step is None else (start + position.step, start + position.step + 1)
-        return View(self.summary.trace, start, end, before, after, arrangement)
+        return View(self.summary.trace, start, end, before, after, arrangement, ends_only=position == WHOLE)
 
     def after_steps(self, count: int) -> Position:
         """The step that leads to the state after `count` steps."""

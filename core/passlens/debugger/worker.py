@@ -11,6 +11,7 @@ from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
+from pathlib import Path
 from typing import Any, BinaryIO
 
 from passlens.debugger.client import EVENT, Answer, Request
@@ -64,7 +65,7 @@ class _Server:
 
     def _call(self, request: Request) -> Any:
         if request.method == "open":
-            self._session = Session(Document(request.arguments[0][0], mapped=True), self._report)
+            self._session = Session(_open(request.arguments[0]), self._report)
             self._session.lay_out_start()
             return self._session.opened()
         if request.method in ("cancel", "run"):
@@ -97,6 +98,14 @@ class _Server:
                     self._waiting.append(request)
                     self._arrived.notify()
         os._exit(0)
+
+
+def _open(paths: list[Path]) -> Document:
+    if len(paths) == 1:
+        return Document(paths[0], mapped=True)
+    from passlens.debugger.difference import Pair
+
+    return Pair(paths[0], paths[1], mapped=True)
 
 
 def _message(error: Exception) -> str:

@@ -14,7 +14,7 @@ class Lineage:
             touched = {node.id for edit in step.edits for node in edit if node is not None}
             for node_id in touched.union(step.matched, *(group.nodes for group in step.groups)):
                 self._touches.setdefault(node_id, []).append(index)
-        self._heirs: dict[int, frozenset[int]] = {}
+        self._handovers: dict[int, _Handover] = {}
 
     def steps_at(self, node: int) -> Sequence[int]:
         """The indexes of the steps that matched, edited or grouped the node."""
@@ -23,18 +23,16 @@ class Lineage:
     def origins(self, node: int, steps: int | None = None) -> list[int]:
         """The nodes of the original graph whose work the node does, after so many steps (by default, all)."""
         found: set[int] = set()
-        seen: set[int] = set()
+        seen: set[tuple[int, int]] = set()
         pending = [(node, len(self._steps) if steps is None else steps)]
         while pending:
             node, until = pending.pop()
             if node in self._original:
                 found.add(node)
             for index in self.steps_at(node):
-                if index < until and index not in seen and node in self._heirs_of(index):
-                    seen.add(index)
-                    step = self._steps[index]
-                    parents = [gone.id for gone in step.removed] or (step.matched if node not in self._original else ())
-                    pending += [(parent, index) for parent in parents]
+                if index < until and (node, index) not in seen:
+                    seen.add((node, index))
+                    pending += [(parent, index) for parent in self._parents(node, index)]
         return sorted(found)
 
     def successors(self, node: int, steps: int | None = None) -> list[int]:
@@ -43,33 +41,51 @@ class Lineage:
         found: list[int] = []
         pending, seen = [node], {node}
         for node in pending:
-            ends = (i for i in self.steps_at(node) if i < until and any(n.id == node for n in self._steps[i].removed))
-            if (end := next(ends, None)) is None:
+            end = next((i for i in self.steps_at(node) if i < until and node in self._handover(i).removed), None)
+            if end is None:
                 found.append(node)
-            else:
-                heirs = sorted((self._heirs_of(end) or _stand_ins(self._steps[end])) - seen)
-                seen.update(heirs)
-                pending += heirs
+            elif (heir := self._handover(end).heirs.get(node)) is not None and heir not in seen:
+                seen.add(heir)
+                pending.append(heir)
         return found
 
-    def _heirs_of(self, index: int) -> frozenset[int]:
-        """What takes over from the nodes that a step removes: its new ones, and matched ones that it edits or uses."""
-        if index not in self._heirs:
-            step = self._steps[index]
-            kept = {after.id for _, after in step.changed} | _stand_ins(step)
-            self._heirs[index] = frozenset([node.id for node in step.added] + [n for n in step.matched if n in kept])
-        return self._heirs[index]
+    def _parents(self, node: int, index: int) -> Sequence[int]:
+        """What a node takes over in one step. A node that is merely read in another's place takes over nothing."""
+        step, handover = self._steps[index], self._handover(index)
+        if node not in handover.added:
+            return handover.legacies.get(node, ()) if node in step.matched else ()
+        return handover.legacies.get(node) or (() if step.inferred else [*handover.removed] or step.matched)
+
+    def _handover(self, index: int) -> "_Handover":
+        if index not in self._handovers:
+            self._handovers[index] = _Handover(self._steps[index])
+        return self._handovers[index]
 
 
-def _stand_ins(step: Step) -> frozenset[int]:
-    """The nodes that are now read in the place of removed ones."""
-    removed = {node.id for node in step.removed}
-    return frozenset(
-        new.node
-        for before, after in step.changed
-        for old, new in zip(before.inputs, after.inputs, strict=False)
-        if old is not None and new is not None and old.node in removed
-    )
+class _Handover:
+    """Which node stands in for each that a step removes: the one now read in its place, or in its readers' place."""
+
+    def __init__(self, step: Step) -> None:
+        self.added = {node.id for node in step.added}
+        self.removed = {node.id: node for node in step.removed}
+        self.heirs: dict[int, int] = {}
+        for before, after in step.changed:
+            # The root of a match that is edited in place has taken in the producers that it no longer reads.
+            takes_in = after.id in step.matched[:1] and not step.inferred
+            for index, old in enumerate(before.inputs):
+                if old is not None and old.node in self.removed:
+                    new = after.input(index)
+                    is_own = new is None or (takes_in and new.node not in self.added)
+                    self.heirs.setdefault(old.node, after.id if is_own or new is None else new.node)
+        pending = list(self.heirs)
+        for gone in pending:
+            for source in self.removed[gone].references():
+                if source in self.removed and source not in self.heirs:
+                    self.heirs[source] = self.heirs[gone]
+                    pending.append(source)
+        self.legacies: dict[int, list[int]] = {}
+        for gone, heir in self.heirs.items():
+            self.legacies.setdefault(heir, []).append(gone)
 
 
 def origin_names(trace: Trace, state: Module) -> dict[int, list[str]]:

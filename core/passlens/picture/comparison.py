@@ -181,7 +181,7 @@ class Comparison:
         ]
         box = self._piece_box(index)
         frame = None
-        if block.scope:
+        if block.scope and any(not card.is_stub for card in drawn.values()):
             inset = (FRAME_MARGIN, 0) if layout.horizontal else (0, FRAME_MARGIN)
             outline = Box(box.x + inset[0], box.y + inset[1], box.width - 2 * inset[0], box.height - 2 * inset[1])
             room = outline.width - metrics.ICON_WIDTH - 2 * metrics.SIDE_PADDING

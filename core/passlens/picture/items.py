@@ -96,15 +96,31 @@ class Items:
         return sorted(shown, key=file_order), nested
 
     def _make_items(self, shown: list[Node]) -> None:
+        boxes = self._function_boxes(shown) if self._hints.shows_all_graphs else {}
         needs_card = self._constants_without_a_card_to_sit_in()
         for node in shown:
             if (node.id not in self._inline or node.id in needs_card) and not self._is_hidden(node):
                 if self._hints.shows_all_graphs:
-                    item = Item(Kind.NODE, node.id, (self._span.latest[node.graph].label,))
+                    item = Item(Kind.NODE, node.id, (boxes[node.graph],))
                 else:
                     item = Item(Kind.NODE, node.id, node.scope, floats=node.role is not Role.OPERATOR)
                 self.items.append(item)
                 self.item_of[node.id] = item
+
+    def _function_boxes(self, shown: list[Node]) -> dict[int, str]:
+        """The caption of each graph's box. A node has one place, so graphs between which it moves share a box."""
+        span = self._span
+        moves = {(version.graph, node.graph) for node in shown for version in span.versions(node)}
+        captions = {graph: span.latest[graph].label for move in moves for graph in move}
+        if moves := {move for move in moves if move[0] != move[1]}:
+            import networkx
+
+            for graphs in networkx.connected_components(networkx.Graph(sorted(moves))):
+                names = (
+                    captions[graph] for graph in sorted(graphs, key=lambda g: (span.at(g, len(span.steps)) is None, g))
+                )
+                captions |= dict.fromkeys(graphs, " + ".join(names))
+        return captions
 
     def _constants_without_a_card_to_sit_in(self) -> set[int]:
         lonely: set[int] = set()

@@ -236,9 +236,9 @@ def _worth_showing(span: Span) -> set[int]:
     """The nodes that the steps touch. Those that are merely rewired come in as neighbours, unless they are all."""
     loud: set[int] = set()
     quiet: set[int] = set()
-    for time, step in enumerate(span.steps):
-        loud.update(node for group in step.groups for node in group.nodes)
-        changes = span.changes(time, time + 1)
+    loud.update(node for step in span.steps for group in step.groups for node in group.nodes)
+    for before, after in [(0, len(span.steps))] if span.ends_only else pairwise(range(len(span.steps) + 1)):
+        changes = span.changes(before, after)
         quiet.update(changes)
         loud.update(node for node, change in changes.items() if change not in (Change.REWIRED, Change.ANNOTATED))
     return loud or quiet

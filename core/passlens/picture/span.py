@@ -9,8 +9,9 @@ from passlens.ir import Change, Module, Node, Step, classify
 class Span:
     """Times count steps: 0 is before the first, `len(steps)` after the last."""
 
-    def __init__(self, start: Module, steps: Sequence[Step] = ()) -> None:
-        self.steps = steps
+    def __init__(self, start: Module, steps: Sequence[Step] = (), ends_only: bool = False) -> None:
+        """With `ends_only`, it knows just the first state and the last, and needs no room for what is between."""
+        self.steps, self.ends_only = steps, ends_only
         self.root = start.root
         self.latest = start.nodes.copy()
         """The last version of each node."""
@@ -23,6 +24,12 @@ class Span:
                 times.append(time)
                 versions.append(after)
                 self.latest[node.id] = node
+        for node_id, (_, versions) in self._history.items() if ends_only else ():
+            self._history[node_id] = [0, len(steps)], [versions[0], versions[-1]]
+            if (kept := versions[-1] or versions[0]) is None:
+                del self.latest[node_id]
+            else:
+                self.latest[node_id] = kept
 
     def at(self, node_id: int, time: int) -> Node | None:
         history = self._history.get(node_id)
