@@ -68,16 +68,18 @@ def _weigh(bench: Bench, excerpt: Excerpt, must_be_close: bool = False) -> Evide
     difference = first_difference(before, after, 0)
     if difference is None:
         return Evidence.NONE
-    if not difference.may_be_rounding or (must_be_close and first_difference(before, after, scale=peak)):
+    is_close = first_difference(before, after, scale=peak) is None
+    if not difference.may_be_rounding or (must_be_close and not is_close):
         return Evidence.REAL
-    doubts = _Doubts(before, after)
+    doubts, has_tried = _Doubts(before, after), False
     for trial in range(TRIALS):
         if doubts.are_settled:
             break
         with suppress(RunError):
             noisy = bench.run(with_noise(excerpt.models[trial % 2], trial), excerpt.feeds)
             doubts.learn((before, after)[trial % 2], noisy)
-    if not doubts.are_settled:
+            has_tried = True
+    if not doubts.are_settled and (has_tried or not is_close):
         return Evidence.REAL
     return Evidence.NONE if _flips_a_zero(before, after) else Evidence.ROUNDING
 

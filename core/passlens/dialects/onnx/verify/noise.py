@@ -1,6 +1,6 @@
 """Puts rounding errors of its own into a model, to see how far rounding alone can move each result."""
 
-import random
+from collections.abc import Callable
 
 import numpy as np
 
@@ -12,6 +12,8 @@ from passlens.ir import ArrayTensor, Editor, Module, Node, Role, Value
 
 NOISE = {"float64": 1e-12, "float32": 2e-6, "float16": 1e-3}
 """The largest relative error that is put on a value: some units in its last place."""
+TABLE_LENGTH = 251
+FIRST_OPSET_WITH_ALLOWZERO = 14
 
 
 def _operators(names: str) -> frozenset[str]:
@@ -64,20 +66,31 @@ def with_noise(module: Module, trial: int) -> Module:
 class _Noise:
     def __init__(self, module: Module, trial: int) -> None:
         self.editor = Editor(module)
-        self._random = random.Random(trial)
+        self._random = np.random.default_rng(trial)
+        self._root = module[module.root]
 
     def on(self, value: Value | None, dtype: str, beside: Node, is_absolute: bool = False) -> Value:
         """A product keeps zeros, infinities and NaN as they are, signs included."""
         wide = "float64" if dtype == "float64" else "float32"
 
-        def add(op: str, *operands: Value | None, **attrs: object) -> Value:
-            return self.editor.add(op, operands, beside=beside, attrs=attrs).value()
+        def add(op: str, *operands: object, **attrs: object) -> Value:
+            inputs = [x if isinstance(x, Value) else add("Constant", value=ArrayTensor(np.array(x))) for x in operands]
+            return self.editor.add(op, inputs, beside=beside, attrs=attrs).value()
 
         def narrowed(wide_value: Value) -> Value:
             return wide_value if wide == dtype else add("Cast", wide_value, to=DTYPE_CODES[dtype])
 
-        bounds = {"low": -NOISE[dtype], "high": NOISE[dtype], "seed": self._random.randrange(1, SEEDS)}
-        error = add("RandomUniformLike", value, dtype=DTYPE_CODES[wide], **bounds)
-        one = add("Constant", value=ArrayTensor(np.ones((), wide)))
-        scaled = add("Mul", value, narrowed(add("Add", error, one)))
+        error = self._errors_like(value, NOISE[dtype], wide, add)
+        scaled = add("Mul", value, narrowed(add("Add", error, np.ones((), wide))))
         return add("Add", scaled, narrowed(error)) if is_absolute else scaled
+
+    def _errors_like(self, value: Value | None, most: float, dtype: str, add: Callable[..., Value]) -> Value:
+        """ONNX Runtime has no random operators in the newest opsets, and the oldest cannot slice to an open size."""
+        if self._root.attrs["opsets"].get("", 0) < FIRST_OPSET_WITH_ALLOWZERO:
+            seed = int(self._random.integers(1, SEEDS))
+            return add("RandomUniformLike", value, dtype=DTYPE_CODES[dtype], low=-most, high=most, seed=seed)
+        table = self._random.uniform(-most, most, TABLE_LENGTH).astype(dtype)
+        count = add("Reshape", add("Size", value), [1])
+        repeats = add("Add", add("Div", count, TABLE_LENGTH), 1)
+        enough = add("Slice", add("Tile", table, repeats), [0], count)
+        return add("Reshape", enough, add("Shape", value), allowzero=1)

@@ -27,6 +27,7 @@ WEIGHTS = "weights.data"
 ALIGNMENT = 4096
 WIDENED = " (as float32)"
 LONGEST_MESSAGE = 400
+_FAILING_NODE = r"Non-zero status code returned while running (\S+) node\. Name:('.*?') Status Message: "
 
 
 class RunError(Exception):
@@ -146,5 +147,6 @@ def _plain(message: str) -> str:
     """ONNX Runtime's message without its codes, and without the places in its own source."""
     message = re.sub(r"^\w+: (\[ONNXRuntimeError\] : \d+ : \w+ : )?(Load model from MODEL failed:)?", "", message)
     message = re.sub(r"\S+\.(cc|h|cpp):\d+ (.*?\)( const)?( \[with [^\]]*\])? (?=\S)|\w+ )", "", message)
+    message = re.sub(_FAILING_NODE, lambda found: f"{found[1]} {found[2]}".replace(" ''", "") + " fails: ", message)
     message = " ".join(message.split()).rstrip(" .")
     return f"{message[:LONGEST_MESSAGE]}…" if len(message) > LONGEST_MESSAGE else f"{message}."

@@ -58,6 +58,7 @@ RECIPES = (
     Recipe(4, (4,)),
     Recipe(1, (32,)),
     Recipe(3, (3,), is_signed=False),
+    Recipe(2, (2,)),
     Recipe(1, (224,), is_signed=False, is_plain=True),
     Recipe(1, (1,), is_signed=False, is_plain=True),
 )

@@ -1,0 +1,111 @@
+import zipfile
+
+import numpy as np
+import pytest
+
+from passlens import InputError
+from passlens.debugger.verifying import Verdict, verify
+from passlens.dialects.onnx.verify.sampling import Sampler
+from tests.dialects.onnx.helpers import model, opened
+from tests.dialects.onnx.verify.planting import blamed, bypass, floats, traced
+
+PAIR = "(float[n, 2] image, int64[1] k) => (float[n, 2] y) { f = Cast<to = 1>(k) y = Add(image, f) }"
+GOOD = {"image": np.ones((3, 2), np.float32), "k": np.array([1])}
+
+
+def sampled(text, seed=0, **weights):
+    return next(Sampler(opened(model(text, **weights)).module, seed).candidates())
+
+
+def test_seeded_inputs_make_sense():
+    text = """(int64[batch, seq] ids, int64[batch, seq] attention_mask, int64[batch] lengths, float[1] speed,
+            float[batch, 4] x, float[batch, past] cache, float[batch, "past + seq"] both) => (float[n] y) {
+        flat = Flatten(ids) e = Gather(table, flat) s = Squeeze(speed) y = Range(zero, s, step) }"""
+    weights = {"table": (5, 3), "zero": 0.0, "step": 0.1}
+    feeds = sampled(text, **weights)
+    assert set(feeds["ids"].ravel()) == {0, 1, 2, 3, 4}
+    assert set(feeds["attention_mask"].ravel()) == {0, 1}
+    assert feeds["lengths"].max() == feeds["ids"].shape[1] == 12
+    assert feeds["speed"] > 0.5
+    assert feeds["x"].min() < 0 < feeds["x"].max()
+    assert feeds["both"].shape == (2, 12 + feeds["cache"].shape[1])
+    assert (sampled(text, **weights)["x"] == feeds["x"]).all()
+    assert (sampled(text, 1, **weights)["x"] != feeds["x"]).all()
+
+
+@pytest.mark.parametrize(
+    ("text", "weights"),
+    [
+        ("(float[40] x) => (float[1] y) { a = Log(x) b = Neg(a) y = ReduceSum(b) }", {}),
+        ("(float[n, 1, h, w] x) => (float[n, 1, p, q] y) { b = Neg(x) y = Conv(b, k) }", {"k": (1, 1, 20, 20)}),
+        ("(float[a] x, float[c] z) => (float[a] y) { b = Neg(x) y = Add(b, z) }", {}),
+        ("(float[5, 7] x, int64[2] to) => (float[p, q] y) { b = Neg(x) y = Reshape(b, to) }", {}),
+        ("(string[3] s, uint8[3] u) => (float[3] y) { a = Cast<to = 1>(u) b = Neg(a) y = Identity(b) }", {}),
+    ],
+    ids=["only NaN", "too small", "sizes that must agree", "a target shape", "strings"],
+)
+def test_other_inputs_are_tried_where_the_first_do_not_do(text, weights):
+    assert blamed(traced(text, [bypass("b")], **weights)) == ("p1", 1)
+
+
+def test_inputs_follow_the_shapes_that_were_asked_for():
+    document = opened(model(PAIR))
+    trace = document.run(document.configure(shapes={"image": (7, 2)}))
+    found = verify(trace)
+    assert (found.outcome, "image float32[7×2]" in found.inputs) == (Verdict.EQUAL, True)
+    with pytest.raises(InputError, match="axis 0 differs"):
+        verify(trace, GOOD)
+
+
+def test_a_default_is_kept_unless_it_is_given():
+    text = "(float[2] x, float[2] w) => (float[2] y) { y = Mul(x, w) }"
+    trace = traced(text, [bypass("y")], w=[1.0, 1.0])
+    assert verify(trace).outcome is Verdict.EQUAL
+    assert blamed(trace, {"x": floats(1, 2), "w": floats(3, 4)}) == ("p1", 1)
+
+
+def test_results_that_cannot_show_a_difference_are_pointed_out():
+    trace = traced("(float[1] x) => (float[1] y) { a = Identity(x) y = Sqrt(a) }", [bypass("a")])
+    assert "proves little" in verify(trace, {"x": floats(-1)}).message
+
+
+@pytest.mark.parametrize(
+    ("arrays", "words"),
+    [
+        ({**GOOD, "imag": 1}, "Unknown input 'imag'. Did you mean 'image'"),
+        ({"image": GOOD["image"]}, r"no array for the input 'k', which is int64\[1\]"),
+        ({**GOOD, "image": np.ones((3, 2))}, r"'image' must be float32\[n×2\], and this is float64\[3×2\]"),
+        ({**GOOD, "image": floats(1, 2)}, "it has 1 axis, not 2"),
+        ({**GOOD, "k": np.array([1, 2])}, "axis 0 differs"),
+        ({**GOOD, "k": np.array([{}], object)}, "'k' holds Python objects"),
+    ],
+)
+def test_unfit_arrays_are_refused(arrays, words, tmp_path):
+    np.savez(tmp_path / "in.npz", **arrays)
+    with pytest.raises(InputError, match=rf"in\.npz: .*{words}"):
+        verify(traced(PAIR), tmp_path / "in.npz")
+
+
+def test_unfit_files_are_refused(tmp_path):
+    trace, path = traced(PAIR), tmp_path / "in.npz"
+    with pytest.raises(InputError, match="Cannot read"):
+        verify(trace, path)
+    np.savez_compressed(path, **GOOD)
+    whole = path.read_bytes()
+    for content in (b"", b"text", whole[:100], whole[:70] + bytes(20) + whole[90:]):
+        path.write_bytes(content)
+        with pytest.raises(InputError, match=r"in\.npz is (not an \.npz file|damaged)"):
+            verify(trace, path)
+    with zipfile.ZipFile(path, "w") as archive:
+        archive.writestr("notes.txt", "some words in it")
+    with pytest.raises(InputError, match=r"'notes\.txt' is not a whole NumPy array"):
+        verify(trace, path)
+
+
+def test_any_byte_order_and_layout_is_read(tmp_path):
+    image = np.asfortranarray(np.arange(6).reshape(3, 2).astype(">f4"))
+    np.savez(tmp_path / "in.npz", image=image, k=np.array([1]))
+    found = verify(traced(PAIR, [bypass("y", to="f")]), tmp_path / "in.npz")
+    assert found.inputs == "in.npz: image float32[3×2], k int64[1]"
+    found = verify(traced(PAIR, [bypass("f", to="image")]), tmp_path / "in.npz")
+    assert "at [2, 1] it is 10.0, not 6.0" in found.message
