@@ -69,8 +69,9 @@ def command(
     may_shrink = is_bitmap and not (show or scale or typed.arrangement.folding.depth or typed.arrangement.changes_only)
     sides = SIDES.get(view or place.mode.value, SIDES["side-by-side"])
     request = Request(extent, sides, place.selection, room=BITMAP_ROOM if may_shrink else None)
-    sheet = exporting.sheet(subject.session, subject.view(position, place.arrangement), position, request)
-    save_sheet(sheet, output, theme_named(theme), scale)
+    shown = subject.view(position, place.arrangement)
+    subject.require_what_if(shown)
+    save_sheet(exporting.sheet(subject.session, shown, position, request), output, theme_named(theme), scale)
     return subject.exit_status()
 
 

@@ -1,14 +1,39 @@
 """Draws a sheet with the canvas's own painter."""
 
-from PySide6.QtGui import QPainter, QPen
+from functools import cache
 
+from PySide6.QtGui import QColor, QPainter, QPen, QTextLayout
+
+from passlens.picture.metrics import CELL, Font
 from passlens.picture.scene import Box
 from passlens.picture.sheets.sheet import Panel, Sheet, moved
 from passlens_app.painter import ScenePainter, rect_of
-from passlens_app.theme import Theme
+from passlens_app.theme import Theme, scene_font
+
+_STAND_INS = {"→": "›", "⌊": "[", "⌋": "]"}
+"""For the signs in our own sentences that our font lacks."""
+
+
+@cache
+def _stand_ins() -> dict[int, str]:
+    """For those that no font of this machine has either."""
+
+    def is_missing(sign: str) -> bool:
+        layout = QTextLayout(sign, scene_font(CELL))
+        layout.beginLayout()
+        layout.createLine()
+        layout.endLayout()
+        return any(0 in run.glyphIndexes() for run in layout.glyphRuns())
+
+    return {ord(sign): other for sign, other in _STAND_INS.items() if is_missing(sign)}
 
 
 class _SheetPainter(ScenePainter):
+    def _text(self, x: float, middle: float, text: str, font: Font, colour: QColor) -> None:
+        # What is only recorded, as SVG is, gets its letters from the viewer's fonts.
+        is_painted = isinstance(self._painter, QPainter)
+        super()._text(x, middle, text.translate(_stand_ins()) if is_painted else text, font, colour)
+
     def sheet(self, sheet: Sheet, region: Box) -> None:
         theme = self._theme
         self._painter.fillRect(rect_of(region), theme[sheet.background])
@@ -31,7 +56,7 @@ class _SheetPainter(ScenePainter):
         painter.translate(dx, dy)
         if pane.is_cut_out:
             painter.setClipRect(rect_of(pane.region))
-        scene = ScenePainter(painter, self._theme, pane.horizontal, self._zoom)
+        scene = _SheetPainter(painter, self._theme, pane.horizontal, self._zoom)
         scene.draw(pane.pieces, seen)
         for card in (card for piece in pane.pieces for card in piece.cards) if pane.selected is not None else ():
             if card.node == pane.selected and not card.is_stub:

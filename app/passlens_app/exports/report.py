@@ -21,16 +21,17 @@ from passlens_app.exports.page import Content, Page, folded, inked, table, tag
 from passlens_app.exports.subject import Subject
 
 MOST_NODES_LISTED = 25
-MOST_ROWS = 200
+ROWS_IN_SIGHT = 15
+MOST_ROWS = 500
 MOST_IDLE_IN_TABLE = 30
 LONGEST_PICTURE = 3000
 """Of a graph with its partitions. A longer one is drawn with each partition as one card, or else left out."""
 
 _VERDICTS = {
-    Verdict.EQUAL: ("The results are the same", "added"),
-    Verdict.DIVERGES: ("The results differ", "error"),
-    Verdict.AMPLIFIED_ROUNDING: ("The results differ by amplified rounding", "warning"),
-    Verdict.COULD_NOT_RUN: ("The results could not be compared", "muted"),
+    Verdict.EQUAL: ("Equal", "added"),
+    Verdict.DIVERGES: ("Diverges", "error"),
+    Verdict.AMPLIFIED_ROUNDING: ("Amplified rounding", "warning"),
+    Verdict.COULD_NOT_RUN: ("Not compared", "muted"),
 }
 _OUTCOME_INKS = {Outcome.ERROR: "error", Outcome.FAILED: "error", Outcome.WARNING: "warning"}
 
@@ -60,6 +61,7 @@ class _Report:
         self._active = [row for row in self._summary.rows if row.steps or row.status is Status.FAILED]
         whole = self._view(WHOLE)
         self._result = replace(whole, start=whole.end, before=whole.end)
+        subject.require_what_if(self._result)
 
     def _view(self, position: Position) -> View:
         return self._subject.view(position, self._arrangement)
@@ -97,7 +99,7 @@ class _Report:
             yield tag("p", "The results were not compared: the report was made with --no-verify.", style="ink-muted")
             return
         verification = self._checks.verification
-        inputs = verification.inputs and f"Inputs: {verification.inputs}"
+        inputs = _sentence(verification.inputs)
         yield _notice(*_VERDICTS[verification.outcome], verification.message, inputs)
         errors = self._checks.structural_errors
         for error in errors[:MOST_NODES_LISTED]:
@@ -182,12 +184,12 @@ class _Report:
         columns = {"Partition": "", "Nodes": "number", "Crossing": "number", "Why": "prose"}
         if not any(group.crossing for group in groups):
             del columns["Crossing"]
-        yield table(columns, (row if len(columns) == 4 else (*row[:2], row[3]) for row in rows)) if rows else None
+        yield from _long_table(columns, [row if "Crossing" in columns else (*row[:2], row[3]) for row in rows])
         yield _more(len(groups) - MOST_ROWS)
         if fixes := session.fixes(view):
             yield tag("h3", "What to fix first")
-            lines = ((_sentence(fix.cause), f"{fix.count:,}", fix.effect) for fix in fixes[:MOST_ROWS])
-            yield table({"Cause": "prose", "Nodes": "number", "Without it": "prose"}, lines)
+            lines = [(_sentence(fix.cause), f"{fix.count:,}", fix.effect) for fix in fixes]
+            yield from _long_table({"Cause": "prose", "Nodes": "number", "Without it": "prose"}, lines)
 
     def _findings(self) -> Iterator[Content]:
         findings = self._session.findings(self._summary.trace, self._result)
@@ -195,6 +197,14 @@ class _Report:
             yield tag("p", "There are none.", style="ink-muted")
         yield from map(_finding, findings[:MOST_ROWS])
         yield _more(len(findings) - MOST_ROWS)
+
+
+def _long_table(columns: dict[str, str], rows: Sequence[Sequence[Content]]) -> Iterator[Content]:
+    """It starts with only its first rows in sight."""
+    if rows:
+        yield table(columns, rows[:ROWS_IN_SIGHT])
+    if rest := rows[ROWS_IN_SIGHT:]:
+        yield folded([f"{len(rest):,} more"], table(columns, rest))
 
 
 def _notice(heading: str, ink: str, *lines: str) -> Element:

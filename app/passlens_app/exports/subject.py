@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from passlens.debugger.document import Document
 from passlens.debugger.exporting import finished_session
 from passlens.debugger.messages import Offload, Position, View
+from passlens.debugger.offloading import require_matches
 from passlens.debugger.session import Session
 from passlens.debugger.timeline import Timeline
 from passlens.debugger.workspace import Desk, Place, Workspace, is_workspace
@@ -27,6 +28,7 @@ class Subject:
     timeline: Timeline
     desk: Desk
     place: Place
+    has_typed_what_if: bool
 
     @classmethod
     def run(
@@ -59,12 +61,17 @@ class Subject:
         if desk.target:
             Session(document).check_target(desk.target)
         session, summary = finished_session(document, config)
-        return cls(session, Timeline(summary), desk, place)
+        return cls(session, Timeline(summary), desk, place, bool(what_if))
 
     def view(self, position: Position, arrangement: Arrangement) -> View:
         desk = self.desk
         offload = Offload(desk.target, desk.what_if) if desk.target else None
         return replace(self.timeline.view(position, arrangement), offload=offload, notes=desk.notes)
+
+    def require_what_if(self, view: View) -> None:
+        """One that was typed must name something in the state that is shown."""
+        if self.has_typed_what_if and (placements := self.session.scenery(view).placements):
+            require_matches(placements[1])
 
     def exit_status(self) -> int:
         """Tells of a pass that failed."""

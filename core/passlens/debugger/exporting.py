@@ -7,7 +7,7 @@ from functools import cached_property
 
 from msgspec.structs import replace
 
-from passlens.debugger import aiming, placing
+from passlens.debugger import aiming, placing, tables
 from passlens.debugger.document import Document
 from passlens.debugger.messages import OffloadSummary, PassRow, Position, Summary, View
 from passlens.debugger.session import Session
@@ -19,7 +19,7 @@ from passlens.ir import Change, Node, Outcome, Remark, Role
 from passlens.passes import Config, Status, Trace
 from passlens.picture.arrangement import Arrangement, Folding
 from passlens.picture.scene import Box, Kind, Side, oriented
-from passlens.picture.sheets.composing import compose
+from passlens.picture.sheets.composing import compose, times
 from passlens.picture.sheets.digest import MOST_FIGURES, Digest, left_out, place_of
 from passlens.picture.sheets.excerpts import excerpt
 from passlens.picture.sheets.panes import panes_of
@@ -33,6 +33,7 @@ HANDY_LENGTH = 8000
 """What a graph that has to be folded or cut short is brought down to."""
 CAPTION_ROOM = 600
 MOST_INNER_GRAPHS = 12
+MOST_FINDINGS = 6
 MOST_NEIGHBOURS_OF_SELECTION = 24
 
 
@@ -99,6 +100,8 @@ class _Teller:
             figures, footnotes = self._digest().figures()
             figures += self._findings() if self._has_failed else []
         is_embedded = self.request.is_embedded
+        if not is_embedded:
+            footnotes += self._findings_in(figures)
         if extent not in (Extent.VIEW, Extent.SELECTION) and not is_embedded:
             footnotes += self._notes_not_in(figures)
         title, about = self._caption(has_figures=bool(figures))
@@ -173,11 +176,33 @@ class _Teller:
             summary = placing.offload_summary(*placements)
             was, now = summary.partitions
             change = f" Before: {counted(was, 'partition')}." if was != now else ""
-            yield f"{summary.label}: {summary.figures.removesuffix('.')}.{change}", "text"
+            label = placements[1].target.name if self.request.is_embedded else summary.label
+            yield f"{label}: {summary.figures.removesuffix('.')}.{change}", "text"
 
     def _failure(self) -> Iterator[Phrase]:
         if (trace := self.scenery.trace) and (error := trace.error):
             yield f"{error.pass_name} failed: {error.message}", "error"
+
+    def _findings_in(self, figures: list[Figure]) -> list[Phrase]:
+        """What the badges on the cards stand for, by cause. A picture has no inspector to ask."""
+        scenery = self.scenery
+        pieces = (piece for figure in figures for pane in figure.panes for piece in pane.pieces)
+        badged = {card.node for piece in pieces for card in piece.cards if card.gravest and card.kind is Kind.NODE}
+        told = {text for figure in figures for text, _ in figure.remarks}
+        remarks = [*scenery.remarks, *(each for placement in scenery.placements or () for each in placement.problems)]
+        placed = [(each, None) for each in remarks if each.node in badged and each.message not in told]
+        found = [each for each in tables.findings(placed, scenery.span.latest) if each.outcome is not Outcome.NOTE]
+        lines = [
+            (
+                f"{'!' if each.outcome.is_problem else '?'}  {each.hits[0].title}: {each.hits[0].text}"
+                + (f" ({times(each.count)})" if each.count > 1 else ""),
+                "text",
+            )
+            for each in found[:MOST_FINDINGS]
+        ]
+        return lines + [(f"… and {counted(len(found) - len(lines), 'more cause')}.", "muted")] * (
+            len(found) > len(lines)
+        )
 
     def _notes_not_in(self, figures: list[Figure]) -> list[Phrase]:
         pieces = (piece for figure in figures for pane in figure.panes for piece in pane.pieces)
@@ -327,10 +352,16 @@ class _Teller:
         return scenery, oriented(outline.horizontal, -room.side / 8, 0, room.side / 4, length)
 
     def _fits(self, scenery: Scenery, room: Room) -> bool:
-        outline, panes = scenery.layout.outline, len(self.request.sides) if len(set(self._times)) > 1 else 1
-        # Edges that swing out make a graph broader than its outline's estimate.
-        breadth = 2 * panes * max((band.breadth for band in outline.bands), default=0)
-        return room.holds(min(breadth, room.side), outline.length + CAPTION_ROOM)
+        layout, panes = scenery.layout, len(self.request.sides) if len(set(self._times)) > 1 else 1
+        length = layout.outline.length + CAPTION_ROOM
+        if length > room.side:
+            return False
+        placements = [layout.placement(piece) for piece in range(len(layout.blocks))]
+        low, high = (
+            min((each.low for each in placements), default=0),
+            max((each.high for each in placements), default=0),
+        )
+        return room.holds(panes * (high - low) + CAPTION_ROOM, length)
 
 
 def run_name(row: PassRow) -> str:

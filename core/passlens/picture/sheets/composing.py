@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import accumulate
 
 from passlens.picture.metrics import CAPTION, Font, text_width
 from passlens.picture.scene import Box
@@ -152,24 +153,32 @@ class _Page:
     def row(self, figures: Sequence[Figure], width: float) -> None:
         """They share what room is left over, and are equally tall."""
         spare = (width - _row_width(figures)) / len(figures)
+        rooms = [_least_width(figure) + spare for figure in figures]
+        lefts = accumulate((room + GAP for room in rooms), initial=self.x)
+        columns = [
+            (figure, round(left), round(room)) for figure, left, room in zip(figures, lefts, rooms, strict=False)
+        ]
         outer, top, first_plate = (self.x, self.width), self.y, len(self._plates)
-        x, boxes, dividers = self.x, [], list[Box]()
-        for figure in figures:
-            room = _least_width(figure) + spare
-            self.x, self.y, self.width = x + PADDING, top, min(room - 2 * PADDING, LONGEST_LINE)
-            self._heading(figure, room)
-            self.x, self.width = x, room
+        rule = bottom = top
+        for figure, left, room in columns:
+            self.x, self.y, self.width = left + PADDING, top, min(room - 2 * PADDING, LONGEST_LINE)
+            self._heading(figure)
+            rule = max(rule, self.y)
+        dividers = []
+        for figure, left, room in columns:
+            self.x, self.y, self.width = left, rule, room
+            dividers += [Box(left + 1, rule, room - 2, 1)] if figure.panes and rule > top else []
             dividers += self.panes(figure.panes)
-            boxes.append(Box(round(x) + 0.5, top + 0.5, round(room) - 1, math.ceil(self.y - top) + 4))
-            x += room + GAP
-        height = max(box.height for box in boxes)
-        plates = [Plate(Box(box.x, box.y, box.width, height), "canvas", 8, "border") for box in boxes]
-        self._plates[first_plate:first_plate] = plates
-        self.divide(dividers, top + height)
-        (self.x, self.width), self.y = outer, top + height
+            bottom = max(bottom, math.ceil(self.y))
+        self._plates[first_plate:first_plate] = [
+            Plate(Box(left + 0.5, top + 0.5, room - 1, bottom - top), "canvas", 8, "border")
+            for _, left, room in columns
+        ]
+        self.divide(dividers, bottom)
+        (self.x, self.width), self.y = outer, bottom
 
-    def _heading(self, figure: Figure, room: float) -> None:
-        if not figure.heading and not figure.remarks:
+    def _heading(self, figure: Figure) -> None:
+        if not figure.heading:
             return
         self.y += PADDING
         indent = 0.0
@@ -181,8 +190,6 @@ class _Page:
         self.y += 3
         self.paragraphs(figure.remarks, SMALL)
         self.y += 6
-        if figure.panes:
-            self._plates.append(Plate(Box(self.x - PADDING + 1, self.y, room - 2, 1), "border"))
 
     def divide(self, dividers: Iterable[Box], bottom: float) -> None:
         """Those that stand upright reach down to the bottom."""

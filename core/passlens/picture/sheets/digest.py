@@ -1,12 +1,12 @@
 """The reviewer's picture of some steps: only what changed, with a change that repeats shown once."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from passlens.ir import Module
 from passlens.picture.comparison import Comparison
 from passlens.picture.scene import Side
-from passlens.picture.sheets.composing import times
+from passlens.picture.sheets.composing import COLUMN, times
 from passlens.picture.sheets.excerpts import Excerpt, excerpt
 from passlens.picture.sheets.panes import panes_of
 from passlens.picture.sheets.repeats import Occurrence, Repeat, most_telling, repeats
@@ -19,8 +19,10 @@ MOST_FIGURES = 8
 SPARE_FIGURES = 2
 """So few are drawn rather than listed."""
 MOST_LISTED = 12
-MOST_CARDS = 30
-MOST_CARDS_OF_ONE_STEP = 300
+MOST_AREA = COLUMN * 3000
+MOST_CARDS, LONGEST_FIGURE = 40, 1000
+ROOM_OF_ONE_STEP = 8
+"""A step that is shown alone may be so many times as large."""
 
 
 @dataclass(frozen=True)
@@ -39,25 +41,49 @@ class Digest:
         ranked = most_telling(found)
         most = min(max(MOST_FIGURES, len({repeat.rule for repeat in found})), 2 * MOST_FIGURES)
         most = len(found) if len(found) <= most + SPARE_FIGURES else most
-        shown = set(map(id, ranked[:most]))
-        rest = sorted(ranked[most:], key=lambda repeat: -repeat.count)
-        return [self._figure(repeat) for repeat in found if id(repeat) in shown], _listed(rest)
+        drawn: dict[int, Figure] = {}
+        area = 0.0
+        for repeat in ranked[:most]:
+            if area < MOST_AREA:
+                figure = drawn[id(repeat)] = self._figure(repeat)
+                area += sum(pane.region.width * pane.region.height for pane in figure.panes)
+        rest = sorted(ranked[len(drawn) :], key=lambda repeat: -repeat.count)
+        return [drawn[id(repeat)] for repeat in found if id(repeat) in drawn], _listed(rest)
 
     def _figure(self, repeat: Repeat) -> Figure:
         whole, span = self.comparison, self.comparison.layout.span
         occurrence = self._example(repeat)
         step = span.steps[occurrence.time]
         is_alone = whole.after - whole.before == 1
-        remarks = [(f"{step.why} (inferred)" if step.inferred else step.why, "text")]
+        heading = "inferred change" if step.inferred else repeat.rule
         if not occurrence.nodes:
-            return Figure((), repeat.rule, repeat.count, tuple(remarks))
-        nodes = occurrence.nodes[: MOST_CARDS_OF_ONE_STEP if is_alone else MOST_CARDS]
-        part = self._excerpt(occurrence.time, nodes)
+            return Figure((), heading, repeat.count, ((step.why, "text"),))
+        for nodes in self._ever_fewer(occurrence, MOST_CARDS * (ROOM_OF_ONE_STEP if is_alone else 1)):
+            part = self._excerpt(occurrence.time, nodes)
+            if part.comparison.layout.outline.length <= LONGEST_FIGURE * (ROOM_OF_ONE_STEP if is_alone else 1):
+                break
         places = [] if is_alone else [self.step_name(occurrence.time)]
         place = ", ".join([*places, f"at {span.latest[nodes[0]].label}", *place_of(part)])
-        remarks.append((f"Shown: {place}" if repeat.count > 1 else place[0].upper() + place[1:], "muted"))
-        remarks += left_out(part, len(occurrence.nodes) - len(nodes))
-        return Figure(panes_of(part.comparison, self.sides), repeat.rule, repeat.count, tuple(remarks))
+        remarks = (
+            (step.why, "text"),
+            (f"Shown: {place}" if repeat.count > 1 else place[0].upper() + place[1:], "muted"),
+            *left_out(part, len(occurrence.nodes) - len(nodes)),
+        )
+        return Figure(panes_of(part.comparison, self.sides), heading, repeat.count, remarks)
+
+    def _ever_fewer(self, occurrence: Occurrence, most: int) -> Iterator[list[int]]:
+        """All its nodes; then without the bodies of graphs that come or go whole; then those nearest to the first."""
+        span, time, nodes = self.comparison.layout.span, occurrence.time, list(occurrence.nodes)
+        if len(nodes) <= most:
+            yield nodes
+        graphs = {node: span.latest[node].graph for node in nodes}
+        lasting = [node for node in nodes if span.at(graphs[node], time) and span.at(graphs[node], time + 1)] or nodes
+        home = graphs[lasting[0]]
+        lasting = sorted(lasting, key=lambda node: graphs[node] != home)
+        count = min(len(lasting), most)
+        while count:
+            yield lasting[:count]
+            count = count * 2 // 3
 
     def _example(self, repeat: Repeat) -> Occurrence:
         """The first, unless the user has pinned a note to another."""

@@ -1,5 +1,6 @@
 """The keys of a legend. Each sample is a tiny scene, so it looks just like what it explains."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -10,10 +11,10 @@ from passlens.picture.sheets.sheet import Figure, Pane
 
 Key = tuple[Pane, str]
 HEIGHT = 28
+LONGEST_FAMILY_NAME = 22
 
 _SWATCH = Box(0, 0, 22, 12)
-_FAMILIES = {Family.BOUNDARY: "input or output"}
-_OUTCOMES = {Outcome.ERROR: "error or failed rule", Outcome.WARNING: "warning", Outcome.DECLINED: "near miss"}
+_OUTCOMES = {Outcome.ERROR: "error or failed rule", Outcome.WARNING: "warning", Outcome.DECLINED: "declined"}
 
 
 def keys(figures: Iterable[Figure]) -> list[list[Key]]:
@@ -21,12 +22,24 @@ def keys(figures: Iterable[Figure]) -> list[list[Key]]:
     panes = [pane for figure in figures for pane in figure.panes]
     pieces = [piece for pane in panes for piece in pane.pieces]
     cards = [card for piece in pieces for card in piece.cards]
-    families = {card.family for card in cards if card.kind is Kind.NODE and not card.ghost}
+    titles: dict[Family, Counter[str]] = {}
+    for card in cards:
+        if card.kind is Kind.NODE and not card.ghost:
+            titles.setdefault(card.family, Counter())[card.title] += 1
     marks = [*_change_keys(cards, pieces), *_other_keys(cards, pieces)]
     if any(pane.selected is not None for pane in panes):
         marks.append((_sample(8, selected=0), "selected"))
-    colours = [(_sample(1, family=each), _FAMILIES.get(each, each.value)) for each in Family if each in families]
+    colours = [(_sample(1, family=each), _family_name(each, titles[each])) for each in Family if each in titles]
     return [row for row in (marks, colours) if row]
+
+
+def _family_name(family: Family, titles: Counter[str]) -> str:
+    """By its commonest members: each dialect lends the colours to operators of its own."""
+    if family is Family.BOUNDARY:
+        return "input or output"
+    names = [title for title, _ in titles.most_common(2)]
+    names = names if len("".join(names)) <= LONGEST_FAMILY_NAME else names[:1]
+    return ", ".join(names + ["…"] * (len(titles) > len(names)))
 
 
 def _change_keys(cards: list[Card], pieces: list[Piece]) -> Iterator[Key]:

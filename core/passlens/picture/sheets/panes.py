@@ -1,6 +1,6 @@
 """The panes of a comparison: all of it, or the part that is in a view."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import reduce
 
 from msgspec.structs import replace
@@ -28,7 +28,7 @@ def panes_of(
         drawn = [[_part(piece, core) for piece in pieces] for pieces in drawn] if core else []
     if not any(piece.cards for pieces in drawn for piece in pieces):
         return ()
-    bounds = [_bounds(pieces, with_edges=region is None) for pieces in drawn]
+    bounds = [_bounds(pieces, region, outline.horizontal) for pieces in drawn]
     whole = reduce(Box.joined, filter(None, bounds))
     return tuple(
         Pane(
@@ -74,10 +74,20 @@ def _part(piece: Piece, region: Box) -> Piece:
     )
 
 
-def _bounds(pieces: list[Piece], with_edges: bool) -> Box | None:
+def _bounds(pieces: list[Piece], region: Box | None, horizontal: bool) -> Box | None:
     boxes = [box.grown(OVERHANG) for piece in pieces for box in solid_boxes(piece)]
-    boxes += [piece.box for piece in pieces if with_edges]
+    if region is None:
+        boxes += [piece.frame.box.grown(10) if piece.frame else piece.box for piece in pieces]
+    elif boxes:
+        boxes += _lanes(pieces, reduce(Box.joined, boxes), region, horizontal)
     return reduce(Box.joined, boxes) if boxes else None
+
+
+def _lanes(pieces: list[Piece], cards: Box, region: Box, horizontal: bool) -> Iterator[Box]:
+    """Room for the edges in view that pass beside the cards."""
+    for x, y in (point for piece in pieces for edge in piece.edges for point in edge.points):
+        if region.y <= y <= region.bottom if horizontal else region.x <= x <= region.right:
+            yield (Box(cards.centre[0], y, 0, 0) if horizontal else Box(x, cards.centre[1], 0, 0)).grown(OVERHANG)
 
 
 def _level_with(own: Box, whole: Box, horizontal: bool) -> Box:

@@ -68,14 +68,16 @@ class _StepReader:
         self._edited = comparison.changes
         readers = (reader for node in self._edited for reader in self._readers_of.get(node, ()))
         self._cards = {node: comparison.change_of(node) for node in self._carded([*self._edited, *readers])}
-        self._loud = {node: change for node, change in self._cards.items() if change not in QUIET}
+        loud = (layout.span.latest[node] for node, change in self._cards.items() if change not in QUIET)
+        self._loud = [node.id for node in sorted(loud, key=lambda node: (not node.op, *file_order(node)))]
 
     def occurrences(self) -> Iterator[tuple[Hashable, str, Occurrence]]:
-        step, loud = self.step, list(self._loud)
-        matched = self._carded(step.matched)
-        if loud and len(step.groups) <= 1 and (matched or step.groups):
+        step, loud = self.step, self._loud
+        # An inferred step has no pattern: its match is merely all that it edits, neighbours included.
+        matched = [] if step.inferred else self._carded(step.matched)
+        if loud and len(step.groups) <= 1 and (step.matched or step.groups):
             nodes = self._carded([*loud, *(node for group in step.groups for node in group.nodes)])
-            yield self._shape(nodes), self._summary(nodes), self._at([*matched, *nodes])
+            yield self._shape([*matched, *nodes]), self._summary(nodes), self._at([*matched, *nodes])
         elif loud or step.groups:
             parts = [(group.accelerated, self._carded(group.nodes)) for group in step.groups]
             for is_accelerated, nodes in [*parts, *((None, part) for part in self._connected(loud))]:
@@ -85,10 +87,12 @@ class _StepReader:
 
     def _quiet(self, matched: list[int]) -> tuple[Hashable, str, Occurrence]:
         """It changes only constants, types or wiring."""
-        touched = sorted(self._cards, key=lambda node: self._cards[node] is Change.NONE)
+        latest = self._span.latest
+        touched = sorted(self._cards, key=lambda node: (self._cards[node] is Change.NONE, not latest[node].op))
         loudest = max(self._edited.values(), key=list(Change).index, default=Change.NONE)
         summary = "constants" if loudest not in QUIET else loudest.value
-        count = 1 if self.step.matched else max(sum(change is loudest for change in self._edited.values()), 1)
+        is_sweep = self.step.inferred or not self.step.matched
+        count = max(sum(change is loudest for change in self._edited.values()), 1) if is_sweep else 1
         return None, summary, self._at(matched or touched[:MOST_QUIET_SHOWN], count)
 
     def _at(self, nodes: Iterable[int], count: int = 1) -> Occurrence:
@@ -106,7 +110,7 @@ class _StepReader:
 
     def _name(self, node: int) -> str:
         versions = self._versions(node)
-        names = (self._hints.title(each) if each.op else each.role.value for each in versions)
+        names = (each.op or each.role.value for each in versions)
         return SIGNS.get(self._cards.get(node, Change.NONE), "") + " to ".join(dict.fromkeys(names))
 
     def _summary(self, nodes: Iterable[int]) -> str:
@@ -141,6 +145,6 @@ class _StepReader:
                 if old and new and old.node in members and new.node in members:
                     parts.union(old.node, new.node)
         by_root: dict[int, list[int]] = {}
-        for node in sorted(nodes, key=lambda node: file_order(self._span.latest[node])):
+        for node in nodes:
             by_root.setdefault(parts[node], []).append(node)
         return list(by_root.values())
