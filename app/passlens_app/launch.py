@@ -48,7 +48,10 @@ class Launch:
             workspace = Workspace.read(paths[0])
             workspace = workspace.with_input(moved_input) if moved_input else workspace
             workspace.require_inputs(paths[0])
-            options = {"config": workspace.config, **options}
+            options = {
+                "config": workspace.config if "plugins" in options else workspace.config_without_plugins,
+                **options,
+            }
             return cls(workspace.paths, options, workspace.desk, workspace.view, "", None, workspace, paths[0], worker)
         except BaseException:
             worker.stop()

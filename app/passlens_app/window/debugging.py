@@ -14,7 +14,7 @@ from passlens.debugger.messages import Verdict, View
 from passlens.debugger.timeline import ORIGINAL, WHOLE
 from passlens.passes.config import Skip
 from passlens.wording import counted
-from passlens_app.window.picker import Choice, ListPicker
+from passlens_app.window.picker import Choice
 from passlens_app.window.tables import Line, RemovableTable
 
 if TYPE_CHECKING:
@@ -30,7 +30,6 @@ class Debugging(QObject):
             window.keeper,
             window.pipeline,
         )
-        self.picker = ListPicker(window, window.look)
         columns = {"Breakpoints and skipped steps": 0}
         self.table = RemovableTable(window.navigator, window.look, columns, "Set breakpoints in the Debug menu.")
         window.tables.add(self.table, "Breakpoints")
@@ -108,7 +107,7 @@ class Debugging(QObject):
 
     def _choose_breakpoint(self) -> None:
         def offer(points: list[Breakpoint]) -> None:
-            self.picker.pick(
+            self._window.picker.pick(
                 "Break on a pass, a rule or an operator",
                 [(p.name, p.on, partial(self.set_breakpoint, p)) for p in points],
             )
@@ -176,7 +175,7 @@ class Debugging(QObject):
                 )
                 for each in verdicts
             ]
-            self.picker.pick(f"Why not here? Choose one of {counted(len(choices), 'rule')}", choices)
+            self._window.picker.pick(f"Why not here? Choose one of {counted(len(choices), 'rule')}", choices)
 
         if navigator.shown and navigator.subject is not None:
             self._pipeline.ask("why-not", "why_not", navigator.shown.view, navigator.subject, then=offer)

@@ -12,6 +12,7 @@ from passlens_app.window.actions import Actions
 from passlens_app.window.debugging import Debugging
 from passlens_app.window.desk import DeskKeeper
 from passlens_app.window.exporting import Exporting
+from passlens_app.window.extensions import Extensions
 from passlens_app.window.files import Files
 from passlens_app.window.graph_view import GraphView
 from passlens_app.window.header import Header
@@ -73,7 +74,7 @@ class MainWindow(QMainWindow):
         self.tables = Tables(navigator, self.look)
         self.banner = Banner(self.look)
         self.search = NodeSearch(self, self.look, navigator)
-        self.palette_box = ListPicker(self, self.look)
+        self.picker = ListPicker(self, self.look)
         self.welcome: QWidget | None = None
         self.docks = self._make_docks()
         self.offloading = Offloading(self)
@@ -81,6 +82,7 @@ class MainWindow(QMainWindow):
         self.verifying = Verifying(self)
         self.notes = Notes(self)
         self.workspaces = Workspaces(self)
+        self.extensions = Extensions(self)
         self.exporting = Exporting(self)
         add_menus(self)
         self.toolbar = make_toolbar(self)

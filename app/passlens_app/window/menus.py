@@ -106,6 +106,8 @@ def _pipeline_menu(window: MainWindow) -> None:
     )
     add("hide-idle", "&Hide idle passes", passes.hide_idle, "", "funnel", checked=lambda: passes.hides_idle)
     menu.addSeparator()
+    window.extensions.add_actions(menu)
+    menu.addSeparator()
     add("load-config", "L&oad a pass config…", window.files.load_config)
     add("save-config", "&Save the pass config…", window.files.save_config)
     exports = window.commands.menu("E&xport the pass config", menu)
@@ -226,7 +228,7 @@ def _window_menu(window: MainWindow) -> None:
     add(
         "palette",
         "&Command palette…",
-        lambda: window.palette_box.pick("Type a command", window.commands.choices()),
+        lambda: window.picker.pick("Type a command", window.commands.choices()),
         "Ctrl+K Ctrl+Shift+P",
         "command",
     )

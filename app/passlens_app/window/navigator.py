@@ -110,6 +110,10 @@ class Navigator(QObject):
         elif self._wish or self.shown:
             self._request(*(self._wish or (Goal.KEEP, ())))
 
+    def return_to(self, launch: Launch) -> None:
+        """To the place that it names, once the next run has ended."""
+        self._launch = launch
+
     def _start_at(self, place: Place, position: Position | None) -> None:
         self.position, self.mode, self.arrangement = position or place.position, place.mode, place.arrangement
         self.selection = place.selection

@@ -43,6 +43,7 @@ class Offloading(QObject):
         self._window, self._keeper, self._pipeline = window, window.keeper, window.pipeline
         self._titles: dict[str, str] = {}
         self._counted_for: object = None
+        self._is_new_file = False
         self.fixes = FixesTable(window.navigator, window.look)
         self.figures, self.basis = ElidedLabel(), ElidedLabel(style="muted")
         self.try_button, self.shapes_button, self.reset_button = buttons = [
@@ -60,6 +61,7 @@ class Offloading(QObject):
         self.reset_button.clicked.connect(self.clear_what_ifs)
         self.fixes.currentItemChanged.connect(self._refresh)
         self._pipeline.opened.connect(self._on_opened)
+        self._pipeline.configured.connect(self._on_configured)
         for signal in (window.navigator.shown_changed, self._keeper.changed):
             signal.connect(self._refresh)
         window.navigator.shown_changed.connect(self._count_partitions)
@@ -106,10 +108,15 @@ class Offloading(QObject):
     def _on_opened(self, again: bool) -> None:
         self._titles, self._counted_for = {}, None
         self._window.pass_list.show_partitions({})
+        self._is_new_file = not again
+
+    def _on_configured(self, is_first: bool) -> None:
         self._pipeline.ask("", "targets", then=self._on_targets)
-        launch = self._pipeline.launch
-        if not again and launch is not None and launch.desk.target:
+        launch, is_new_file, self._is_new_file = self._pipeline.launch, self._is_new_file, False
+        if is_new_file and launch is not None and launch.desk.target:
             self.choose(launch.desk.target, undoable=False, is_launch=launch.workspace is None)
+        elif self._has_target() and not is_first:
+            self.choose(self._keeper.desk.target, undoable=False)
 
     def _on_targets(self, titles: dict[str, str]) -> None:
         self._titles = titles

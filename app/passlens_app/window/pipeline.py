@@ -18,6 +18,8 @@ CANCEL_PATIENCE_MS = 1500
 class Pipeline(QObject):
     opened = Signal(bool)
     """True for the same file again, where the user's place is kept."""
+    configured = Signal(bool)
+    """Plugins, and so targets, are loaded. True the first time in each worker."""
     summary_changed = Signal()
     busy_changed = Signal()
     config_edited = Signal(object, object)
@@ -33,6 +35,7 @@ class Pipeline(QObject):
         self.summary: Summary | None = None
         self.config: Config | None = None
         """What the user last asked for, which the summary may not show yet."""
+        self.plugins: tuple[Path | str, ...] = ()
         self.is_running = False
         self.job = ""
         """What the long work that was asked for is doing now."""
@@ -104,7 +107,7 @@ class Pipeline(QObject):
 
     def reload(self, run: bool = True) -> None:
         if self.launch is not None:
-            options = {"config": self.config} if self.config else self.launch.pipeline
+            options = {"config": self.config, "plugins": list(self.plugins)} if self.config else self.launch.pipeline
             self.open(self.launch.again(options), again=True, run=run)
 
     def _on_opened(self, link: Link, launch: Launch, file: Opened, again: bool, run: bool) -> None:
@@ -149,12 +152,15 @@ class Pipeline(QObject):
     def forget(self) -> None:
         self.close()
         self.launch = self.file = self.summary = self.config = None
+        self.plugins = ()
 
     # Running
 
     def configure(self, options: dict[str, Any], run: bool = True, is_launch: bool = False) -> None:
         def on_configured(summary: Summary) -> None:
             self.config, self.is_running = summary.config if is_launch else self.config or summary.config, run
+            self.plugins = summary.plugins
+            self.configured.emit(is_launch)
             if self.summary is None:
                 self.summary = summary if run else summary.stopped()
                 self.summary_changed.emit()
@@ -164,9 +170,14 @@ class Pipeline(QObject):
         def on_error(message: str) -> None:
             (self.refused if is_launch else self.failed).emit(message)
             if self.summary is None and options:
-                self.configure({}, run=False)
+                self._configure_bare()
 
         self.ask("", "configure", options, then=on_configured, otherwise=on_error)
+
+    def _configure_bare(self) -> None:
+        """After a reload whose plugins fail, the user's config is kept for when they are mended."""
+        if self.config is None:
+            self.configure({}, run=False)
 
     def run(self, config: Config | None = None, is_edit: bool = True) -> None:
         """Reruns from the first pass that the config changes."""

@@ -122,7 +122,11 @@ class Workspaces(QObject):
         if anchor := graph.anchor():
             place = replace(place, anchor=anchor[0], offset=anchor[1])
         return Workspace(
-            inputs=self._inputs, config=self._pipeline.config or Config(), desk=self._keeper.desk, view=place
+            inputs=self._inputs,
+            plugins=self._window.extensions.withheld or tuple(map(str, self._pipeline.plugins)),
+            config=self._pipeline.config or Config(),
+            desk=self._keeper.desk,
+            view=place,
         )
 
     def save(self, then: Callable[[], object] | None = None) -> None:

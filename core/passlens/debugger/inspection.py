@@ -18,6 +18,7 @@ from passlens.picture.scene import Side
 MOST_ROWS = 40
 MOST_RELATED = 6
 LONGEST_TEXT = 600
+LONGEST_TRACEBACK = 3000
 
 _SEVERITY = {outcome: place for place, outcome in enumerate(Outcome)}
 
@@ -61,6 +62,7 @@ def inspect(dialect: Dialect, scenery: Scenery, wanted: int | None, rule: str | 
         ("Why not here?", _remark_rows(scenery, asked)),
         ("Offload", _offload_rows(scenery, node_id)),
         ("Findings", _remark_rows(scenery, sorted((r for r in own if (r.rule, r.cause) not in said), key=_gravity))),
+        ("Traceback", _traceback_rows(scenery, node_id)),
         ("Partition", _group_rows(group[1]) if group else ()),
         ("Why", _remark_rows(scenery, explained)),
         ("Attributes", describer.attributes()),
@@ -190,6 +192,12 @@ def _remark_rows(scenery: Scenery, remarks: Iterable[Remark]) -> Iterator[Row]:
         for other in remark.related[:MOST_RELATED]:
             if other in scenery.span.latest:
                 yield Row("see", scenery.span.latest[other].label, node=other)
+
+
+def _traceback_rows(scenery: Scenery, node: int) -> Iterator[Row]:
+    failure = scenery.trace.error if scenery.trace else None
+    if failure and failure.traceback and node == (scenery.span.root if failure.node is None else failure.node):
+        yield Row("", "", failure.traceback.rstrip()[-LONGEST_TRACEBACK:])
 
 
 def _offload_rows(scenery: Scenery, node: int) -> Iterator[Row]:

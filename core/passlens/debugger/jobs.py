@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING
 
 from passlens.debugger import verifying
 from passlens.debugger.messages import View
+from passlens.passes.tools import DEFAULT
+from passlens.wording import counted
 
 if TYPE_CHECKING:
     from passlens.debugger.session import Session
@@ -35,3 +37,14 @@ def save_reproducer(session: Session, view: View, nodes: Sequence[int], inputs: 
             trace, path, step=step, nodes=nodes, state=state, inputs=inputs, is_cancelled=is_cancelled
         )
     )
+
+
+def tool_passes(session: Session, name: str) -> Job:
+    """The name and summary of each pass of another optimizer, its default list first."""
+    [tool] = [tool for tool in session.document.registry.tools() if tool.name == name]
+
+    def listed(tell: Callable[[str], None], is_cancelled: Callable[[], bool]) -> list[tuple[str, str]]:
+        default = f"{name}:{DEFAULT}", f"Its default list: {counted(len(tool.default), 'pass', 'passes')}"
+        return [default, *((each.name, each.summary) for each in tool.passes.values())]
+
+    return Job(listed)

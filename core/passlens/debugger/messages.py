@@ -110,6 +110,9 @@ class Summary(Struct, frozen=True):
     running: bool
     cancelled: bool = False
     error: Failure | None = None
+    plugins: tuple[Path | str, ...] = ()
+    plugin_files: tuple[Path, ...] = ()
+    log: str = ""
 
     @property
     def is_ranked(self) -> bool:
@@ -120,6 +123,13 @@ class Summary(Struct, frozen=True):
         """As it is once its run is known to go no further."""
         rows = (replace(row, status=Status.NOT_REACHED) if row.status is Status.PENDING else row for row in self.rows)
         return replace(self, rows=tuple(rows), running=False, cancelled=True)
+
+
+class ToolRow(Struct, frozen=True):
+    name: str
+    title: str
+    install_command: str
+    """Empty if it is installed."""
 
 
 class StepRow(Struct, frozen=True):

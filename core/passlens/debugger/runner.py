@@ -81,7 +81,7 @@ class Runner:
 
     def _publish(self, number: int, trace: Trace, running: bool) -> Summary:
         self.traces = dict([*{**self.traces, number: trace}.items()][-TRACES_KEPT:])
-        return summarize(number, trace, self._document.registry, running)
+        return summarize(number, trace, self._document, running)
 
 
 def _blame_structural_errors(trace: Trace, is_cancelled: Callable[[], bool]) -> bool:

@@ -24,6 +24,7 @@ from passlens.debugger.messages import (
     Shown,
     StepRow,
     Summary,
+    ToolRow,
     Verdict,
     View,
 )
@@ -74,6 +75,10 @@ class Session:
 
     def default_config(self) -> Config:
         return self.document.registry.plan().config
+
+    def tools(self) -> list[ToolRow]:
+        tools = self.document.registry.tools()
+        return [ToolRow(tool.name, tool.title, "" if tool.is_installed else tool.install_command) for tool in tools]
 
     def run(self, config: Config, number: int) -> None:
         self._runner.start(config, number)

@@ -6,13 +6,16 @@ from typing import Any
 
 import msgspec
 
+from passlens.debugger.document import Document
 from passlens.debugger.messages import PassRow, RuleRow, SettingRow, StepRow, Summary
 from passlens.ir import Step
-from passlens.passes import PassRun, Registry, Setting, Status, Trace
+from passlens.passes import PassRun, Setting, Status, Trace
 from passlens.passes.config import Skip
 
+LONGEST_LOG = 100_000
 
-def summarize(number: int, trace: Trace, registry: Registry, running: bool) -> Summary:
+
+def summarize(number: int, trace: Trace, document: Document, running: bool) -> Summary:
     plan = trace.plan
     rows: list[PassRow] = []
     seen: Counter[str] = Counter()
@@ -60,14 +63,23 @@ def summarize(number: int, trace: Trace, registry: Registry, running: bool) -> S
         number,
         plan.config,
         tuple(rows),
-        setting_rows(registry.shared_settings),
+        setting_rows(document.registry.shared_settings),
         len(trace.steps),
         nodes_before,
         trace.runs[-1].nodes_after if trace.runs else nodes_before,
         running,
         trace.cancelled,
         trace.error,
+        document.plugins,
+        tuple(document.plugin_files),
+        _log(document, trace),
     )
+
+
+def _log(document: Document, trace: Trace) -> str:
+    parts = [("loading", document.plugin_output), *((run.name, run.output) for run in trace.runs)]
+    parts += [(f"{trace.error.pass_name} failed", trace.error.traceback)] if trace.error else []
+    return "\n".join(f"[{source}]\n{text.rstrip()}" for source, text in parts if text)[-LONGEST_LOG:]
 
 
 def _figures(run: PassRun) -> tuple[int, int, float, int, int, int]:

@@ -90,13 +90,20 @@ class Workspace(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         return replace(
             self,
             inputs=tuple(replace(each, path=moved(each.path)) for each in self.inputs),
-            plugins=tuple(map(moved, self.plugins)),
+            plugins=tuple(moved(name) if name.lower().endswith(".py") else name for name in self.plugins),
             desk=replace(self.desk, target=moved(target) if target.lower().endswith(".toml") else target),
         )
 
     @property
     def paths(self) -> list[Path]:
         return [Path(each.path) for each in self.inputs]
+
+    @property
+    def config_without_plugins(self) -> Config:
+        """For as long as the user has not let them run."""
+        names = {entry.name for entry in self.config.passes or () if entry.plugin}
+        settings = {key: value for key, value in self.config.settings.items() if key.rpartition(".")[0] not in names}
+        return replace(self.config.without_passes(names), settings=settings)
 
     def with_input(self, path: Path) -> Workspace:
         """With this file in the place of the first input that is missing."""
