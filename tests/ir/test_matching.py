@@ -41,7 +41,20 @@ def test_small_differences(old, new, expected):
 
 def test_swapped_operands_differ_whatever_the_names():
     old = toy_module("x = input; y = input; a = Sub x y; o = output a")
-    assert not match(old, toy_module("p = input; q = input; b = Sub q p; r = output b")).is_same
+    new = toy_module("p = input; q = input; b = Sub q p; r = output b")
+    assert not match(old, new).is_same
+    assert match(old, new, ordered_interface=False).is_same
+
+
+def test_unread_inputs_go_by_place_when_their_names_are_dealt_out_anew():
+    old = toy_module("x = input; y = input; k = const 1; o = output k")
+    assert match(old, toy_module("y = input; z = input; k = const 1; o = output k")).is_same
+
+
+def test_the_name_tells_which_of_two_merged_nodes_is_left():
+    rest = "p = F a; q = G {0}; r = H {0}; s = Sum p q r; o = output s"
+    old = toy_module(f"x = input; a = Neg x; b = Neg x; {rest.format('b')}")
+    assert summary(old, toy_module(f"x = input; a = Neg x; {rest.format('a')}")) == {"-b", ">q", ">r"}
 
 
 def random_module(generator, size):

@@ -66,7 +66,7 @@ def compare(a: Module | PathArgument, b: Module | PathArgument) -> Difference:
     old, new = (_module(source, difference.warnings) for source in (a, b))
     dialect = dialect_named(old.dialect)
     _require_one_dialect(a, dialect, b, dialect_named(new.dialect))
-    matching = match(old, new, dialect.origin)
+    matching = match(old, new, dialect.origin, dialect.has_ordered_interface)
     lists = {
         Change.ADDED: difference.added,
         Change.REMOVED: difference.removed,

@@ -46,6 +46,8 @@ class Dialect(ABC):
     """What users call such a file."""
     save_suffixes: tuple[str, ...]
     hints: Hints
+    has_ordered_interface = True
+    """False if the order of the main graph's inputs and outputs means nothing, so that no difference lies in it."""
     writes_any_state = False
     """True if `write` needs nothing but the nodes, so that it can write a state that is part one file, part another."""
 

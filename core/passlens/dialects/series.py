@@ -45,7 +45,8 @@ class Series:
         except InputError as error:
             context.remark(Remark(None, "unreadable-file", Outcome.WARNING, str(error), cause="A file was skipped"))
             return
-        ids = follow(context, reading.module, origin=self._dialect.origin)
+        is_ordered = self._dialect.has_ordered_interface
+        ids = follow(context, reading.module, origin=self._dialect.origin, ordered_interface=is_ordered)
         brought = (
             new for step in context.steps for old, new in step.edits if new and not (old and old.attrs is new.attrs)
         )
@@ -83,6 +84,7 @@ class SeriesDialect(Dialect):
         self.name = inner.name + SERIES
         self.title = "a series of snapshots"
         self.save_suffixes, self.hints = inner.save_suffixes, inner.hints
+        self.has_ordered_interface = inner.has_ordered_interface
 
     def read(self, path: Path) -> Reading:
         paths = snapshot_files(path)

@@ -13,26 +13,45 @@ from passlens.ir.step import Change
 __all__ = ["Matching", "Origin", "match"]
 
 _PREFERRED = (Lead.LABELS, Lead.CONTENTS, Lead.WIRING)
+NAMES_KEPT = 0.7
+"""With more than this share of names unchanged, they are taken to say which node is which."""
 
 
-def match(old: Module, new: Module, origin: Origin | None = None) -> Matching:
+def match(old: Module, new: Module, origin: Origin | None = None, ordered_interface: bool = True) -> Matching:
     """Pairs nodes by operator, attributes, operands, names and `origin`, in near-linear time.
 
     Names may be kept, changed or dealt out anew. So several searches are tried, and the smallest difference wins.
+    Without `ordered_interface`, the order of the main graph's inputs and outputs means nothing.
     """
     contents = Contents(old, new)
     sides = Side(old, contents, origin), Side(new, contents, origin)
     tried: dict[Lead, Matching] = {}
     for lead in Lead:
         if lead is not Lead.WIRING or len(old.nodes) == len(new.nodes):
-            tried[lead] = matching = Matching(*sides, contents, Pairing(*sides, lead).pairs)
+            tried[lead] = matching = Matching(*sides, contents, Pairing(*sides, lead).pairs, ordered_interface)
             if matching.is_same or matching.differences == [Change.CHANGED]:
                 return matching
-    return min((tried[lead] for lead in _PREFERRED if lead in tried), key=lambda matching: matching.size)
+    smallest = min((tried[lead] for lead in _PREFERRED if lead in tried), key=lambda matching: matching.size)
+    by_labels = tried[Lead.LABELS]
+    # Of two equal nodes that became one, only the name tells which is left, however many readers that rewires.
+    return by_labels if _unlike(by_labels) <= _unlike(smallest) and _keeps_names(smallest) else smallest
+
+
+def _unlike(matching: Matching) -> int:
+    return sum(change is not Change.REWIRED for change in matching.differences)
+
+
+def _keeps_names(matching: Matching) -> bool:
+    paired = ((matching.old[a], matching.new[b]) for a, b in matching.pairs.items())
+    kept = [old.label == new.label for old, new in paired if old.role is Role.OPERATOR]
+    return sum(kept) > NAMES_KEPT * len(kept)
 
 
 class Matching:
-    def __init__(self, old: Side, new: Side, contents: Contents, pairs: dict[int, int]) -> None:
+    def __init__(
+        self, old: Side, new: Side, contents: Contents, pairs: dict[int, int], ordered_interface: bool
+    ) -> None:
+        self._ordered_interface = ordered_interface
         self._old, self._new = old, new
         self.old, self.new = old.module, new.module
         self.contents = contents
@@ -60,7 +79,8 @@ class Matching:
         """The old ids of the inputs and outputs that changed places with others of their graph."""
         moved = []
         for (graph, role), olds in self._old.boundary.items():
-            kept = [a for a in olds if a in self.pairs]
+            is_ordered = self._ordered_interface or graph != self.old.root
+            kept = [a for a in olds if is_ordered and a in self.pairs]
             news = self.boundary(self.pairs[graph], role) if kept else []
             moved += [
                 a for a, b in zip(kept, filter(self.earlier.__contains__, news), strict=True) if self.pairs[a] != b

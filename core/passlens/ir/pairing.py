@@ -119,6 +119,8 @@ class Pairing:
         self._anchor(_near)
         self._spread(self._operands(_near), self._readers(_deep), self._readers(_near), self._boundaries(Role.OUTPUT))
         self._spread(self._operands(_own))
+        if lead is Lead.WIRING:
+            self._spread(self._boundaries(Role.INPUT))
         self._anchor(*LABELS)
         self._spread(self._readers(_own), self._boundaries(Role.INPUT))
         self._spread(self._graphs_of_members, self._operands(Side.kind, loosely=True), self._readers(Side.kind))

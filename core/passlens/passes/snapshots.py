@@ -41,14 +41,16 @@ def follow(
     *,
     origin: Origin | None = None,
     part: Module | None = None,
+    ordered_interface: bool = True,
     renames_interface: bool = True,
 ) -> dict[int, int]:
     """Edits the module into the snapshot, and gives the id that each node of the snapshot now has.
 
     `part` holds the nodes that the snapshot stands for, if not all; nothing else may refer to them. With
-    `renames_interface`, a new name on an input or output of the main graph is no mere rename.
+    `renames_interface`, a new name on an input or output of the main graph is no mere rename. `origin` and
+    `ordered_interface` are those of `match`.
     """
-    matching = match(part or context.module.copy(), snapshot, origin)
+    matching = match(part or context.module.copy(), snapshot, origin, ordered_interface)
     delta = _Delta(matching, context.module.next_id)
     batches = [
         (edits, _describe(edits, delta.changes)) for edits in regions(delta.edits(), delta.changes, matching.old)

@@ -41,6 +41,10 @@ subgraph @top.3() {
   %1([CNode]8) = call @inner.4(%0)
   Return(%1)
 }
+# order:
+#   1: @top.3:[CNode]7{[0]: Mul, [1]: x, [2]: Tensor(shape=[2, 2], dtype=Float32, value=
+[[ 1.0  2.0]
+ [ 3.0  4.0]])}
 """
 
 

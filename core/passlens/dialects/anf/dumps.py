@@ -118,7 +118,7 @@ def _nest(dumps: list[Dump]) -> None:
             # With files left out, the next pass may be another than the one that ran this optimizer.
             is_its_pass = later_pass and optimizer.removeprefix("opt_") in later_pass
             heading = later_pass if is_its_pass else optimizer
-            dump.step, inner = steps[-1], (*stage, heading, f"round {round_}", *steps[:-1])
+            dump.step, inner = steps[-1], (*dict.fromkeys((*stage, heading)), f"round {round_}", *steps[:-1])
         elif found := _PASS.fullmatch(dump.stem):
             dump.step = later_pass = found[1]
             inner = stage

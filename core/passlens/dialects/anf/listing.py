@@ -14,6 +14,7 @@ _RETURN = re.compile(r"[Rr]eturn\s*\(")
 _TOP_PARAMETER = re.compile(
     r"%(para\d+[^\s:=]*|[^\s:=(]+(?=\s*(?::|$)))(?:\s*=\s*([^\s:(]*))?\s*(?::\s*(<.*?>(?=\s|$))?(.*))?"
 )
+_ORDER_ENTRY = re.compile(r"#\s*\d+: ")
 _FLAG = re.compile(r"([\w.\-]+)\s*:\s*(.*)")
 _FLAGS_OF_PROGRAM = re.compile(r"#\s*attrs\s*:", re.IGNORECASE)
 _TOTALS = ("Node counting information", "Total number of", "subgraph instance:")
@@ -79,7 +80,7 @@ class Listing:
         elif body is not None and first == ":" and body.statements:
             body.statements[-1].types.append(line[1:].strip())
         elif first == "#":
-            self._comment(line)
+            self._comment(self._with_continuation(number, line) if _ORDER_ENTRY.match(line) else line)
         elif body is None and first == "%" and (declared := _TOP_PARAMETER.fullmatch(line)):
             self.top_parameters.append(Declaration(number, *(part or "" for part in declared.groups())))
         elif first == "%" or _RETURN.match(line):
@@ -142,7 +143,7 @@ class Listing:
         """A tensor of two or more dimensions is printed over several lines."""
         lines, joined, end = self._lines, line, number
         while is_unfinished(joined):
-            if end == len(lines) or lines[end].startswith((": (", "}", "subgraph ")) or _is_statement(lines[end]):
+            if end == len(lines) or lines[end].startswith((": (", "}", "#", "subgraph ")) or _is_statement(lines[end]):
                 return line
             joined, end = f"{joined} {lines[end]}", end + 1
         lines[number:end] = [""] * (end - number)
