@@ -19,6 +19,7 @@ from passlens_app.window.text_diff import TextDiff
 
 READABLE_ZOOM = 0.45
 DIVIDER = 1
+END_MARGIN = 36
 
 
 class _PaneArea(QWidget):
@@ -149,13 +150,25 @@ class GraphView(QStackedWidget):
             camera.shift(box.centre[0] - anchor.centre[0], box.y - anchor.y)
             if not camera.region().meets(box):
                 camera.jump(*box.centre)
-        elif shown.goal is not Goal.KEEP and (camera.zoom < READABLE_ZOOM or camera.zoom == self._first_zoom < 0.9):
-            fitting = 0.9 * min(camera.size.width() / box.width, camera.size.height() / box.height)
-            camera.jump(*box.centre, min(max(fitting, 0.7), 1))
-        elif self._navigator.has_same_layout:
-            camera.glide(*box.centre)
         else:
-            camera.jump(*box.centre)
+            self._centre_on(box, shown.goal)
+
+    def _centre_on(self, box: Box, goal: Goal) -> None:
+        camera, navigator = self.camera, self._navigator
+        zoom = camera.zoom
+        if goal is not Goal.KEEP and (zoom < READABLE_ZOOM or zoom == self._first_zoom < 0.9):
+            zoom = min(max(0.9 * min(camera.size.width() / box.width, camera.size.height() / box.height), 0.7), 1)
+        x, y = box.centre
+        if goal is Goal.CHANGE and navigator.shown_position.step is None:
+            # A step is centred exactly. A pass need not be, so no room is wasted past an end of the graph.
+            if self._area.stacked:
+                x = _within(x, camera.bounds.width, camera.size.width() / zoom)
+            else:
+                y = _within(y, camera.bounds.height, camera.size.height() / zoom)
+        if navigator.has_same_layout and zoom == camera.zoom:
+            camera.glide(x, y)
+        else:
+            camera.jump(x, y, zoom)
 
     def _on_pieces(self) -> None:
         for piece in self._navigator.pieces.values():
@@ -173,3 +186,8 @@ class GraphView(QStackedWidget):
 
 
 _CAPTIONS = {Side.BEFORE: "Before", Side.AFTER: "After", Side.OVERLAY: "Before and after"}
+
+
+def _within(middle: float, length: float, in_view: float) -> float:
+    reach = in_view / 2 - END_MARGIN
+    return min(max(middle, reach), length - reach) if length > 2 * reach else length / 2

@@ -15,7 +15,7 @@ from passlens_app.theme import MARKS, Theme
 from passlens_app.window.look import ElidedLabel, Look, clear, panel, stack
 from passlens_app.window.navigator import Navigator
 
-WIDEST_NAME = 120
+WIDEST_NAME = 150
 _NAME_FONT = Font(12, "medium")
 
 

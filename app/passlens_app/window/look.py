@@ -1,6 +1,7 @@
 """The theme that is in use, icons, and small widgets that keep users' text as text."""
 
 import html
+import re
 from functools import cache
 from pathlib import Path
 
@@ -68,7 +69,9 @@ def label(text: str = "", style: str = "", wrap: bool = False) -> QLabel:
     widget.setTextFormat(Qt.TextFormat.PlainText)
     widget.setObjectName(style)
     widget.setWordWrap(wrap)
-    widget.setText(text)
+    # A long name may break after its separators, and must not widen the panel that it is in.
+    widget.setText(re.sub(r"([_/.])(?=\w)", "\\1\u200b", text) if wrap else text)
+    widget.setMinimumWidth(1 if wrap else 0)
     return widget
 
 

@@ -241,6 +241,7 @@ class Navigator(QObject):
         if timeline and not timeline.summary.cancelled:
             self.position = position
         view = timeline.view(position, self.arrangement) if timeline else View(arrangement=self.arrangement)
+        since = view.before
         if self.mode is Mode.AFTER:
             view = replace(view, start=view.after, end=view.after, before=view.after)
         (goal, nodes), self._wish, self._is_asking = self._wish, None, True
@@ -277,7 +278,7 @@ class Navigator(QObject):
             self._ask()
 
         selection = self.selection
-        aim, self._sought = Aim(goal, region, zoom, nodes, self._sought), None
+        aim, self._sought = Aim(goal, region, zoom, nodes, self._sought, since), None
         self.pipeline.ask("show", "show", view, aim, sides, selection, then=on_shown, otherwise=on_error)
 
     def want_pieces(self, indexes: Iterable[int]) -> None:

@@ -10,7 +10,7 @@ from PySide6.QtCore import QObject
 from PySide6.QtWidgets import QMenu
 
 from passlens.debugger.messages import View
-from passlens.dialects.verifier import Verdict, Verification
+from passlens.debugger.verifying import Verdict, Verification
 
 if TYPE_CHECKING:
     from passlens_app.window.main_window import MainWindow

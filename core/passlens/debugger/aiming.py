@@ -10,11 +10,10 @@ from passlens.ir import NO_GRAPH, Change, Role
 from passlens.picture.arrangement import Arrangement
 from passlens.picture.framing import first_view
 from passlens.picture.items import Item
-from passlens.picture.scene import Box, Kind, Outline
+from passlens.picture.scene import Box, Kind
 from passlens.picture.span import Span
 
 MOST_FRAMED = 40
-END_MARGIN = 30
 
 
 def subjects(scenery: Scenery) -> list[int]:
@@ -24,6 +23,21 @@ def subjects(scenery: Scenery) -> list[int]:
     matched = [node for node in steps[0].matched if node in scenery.span.latest] if len(steps) == 1 else []
     loud = [node for node, change in comparison.changes.items() if change not in (Change.ANNOTATED, Change.REWIRED)]
     return matched + loud + [node for step in steps for group in step.groups for node in group.nodes[:1]]
+
+
+def at_outcome(scenery: Scenery, aim: Aim) -> Aim:
+    """A view of one state has no change to go to, so the aim becomes what is left of the steps that led there."""
+    view, trace, nodes = scenery.view, scenery.trace, scenery.span.latest
+    if aim.goal is Goal.CHANGE and trace is not None and aim.since < view.before == view.after:
+        for step in trace.steps[aim.since : view.after]:
+            touched = (
+                *step.matched,
+                *(after.id for _, after in step.edits if after),
+                *(g.nodes[0] for g in step.groups),
+            )
+            if (node := next((node for node in touched if node in nodes and nodes[node].op), None)) is not None:
+                return replace(aim, goal=Goal.NODE, nodes=(node,))
+    return aim
 
 
 def arrangement_for(scenery: Scenery, aim: Aim) -> Arrangement:
@@ -63,9 +77,7 @@ def locate(scenery: Scenery, aim: Aim) -> tuple[Goal, int | None, Box | None]:
     """The goal that could be met, the node in focus, and its box."""
     layout, region = scenery.layout, aim.region
     if aim.goal is Goal.CHANGE and (items := _changed_cards(scenery)):
-        box = _framed(scenery, items, region)
-        is_whole_pass = (scenery.view.before, scenery.view.after) == (scenery.view.start, scenery.view.end)
-        return Goal.CHANGE, items[0].node, _without_waste(box, layout.outline, region) if is_whole_pass else box
+        return Goal.CHANGE, items[0].node, _framed(scenery, items, region)
     if aim.goal in (Goal.KEEP, Goal.CHANGE):
         for node in aim.nodes:
             if item := layout.cards.item_of.get(node):
@@ -118,16 +130,6 @@ def _framed(scenery: Scenery, items: list[Item], region: Box) -> Box:
         return both if both.width < 0.9 * region.width and both.height < 0.8 * region.height else box
 
     return reduce(widened, (layout.box_of(item) for item in items if abs(layout.rows[item.row].start - first) < reach))
-
-
-def _without_waste(box: Box, outline: Outline, region: Box) -> Box:
-    """Moved along the flow so that a view centred on it has no empty space past an end of the graph."""
-    reach = (region.width if outline.horizontal else region.height) / 2 - END_MARGIN
-    along = box.centre[0 if outline.horizontal else 1]
-    shift = (
-        min(max(along, reach), outline.length - reach) if outline.length > 2 * reach else outline.length / 2
-    ) - along
-    return replace(box, x=box.x + shift) if outline.horizontal else replace(box, y=box.y + shift)
 
 
 def _neighbouring_change(scenery: Scenery, aim: Aim) -> Item | None:

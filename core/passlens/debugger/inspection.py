@@ -146,6 +146,7 @@ class _Describer:
                 if earlier and self._old is not node and self._scenery.comparison.constant_differs(node.id, index):
                     change = Change.CHANGED
             text = self._name(source, value)
+            notes = [note for note in dict.fromkeys(notes) if note != text]
             yield Row(name, text, "\n".join(filter(None, notes)), None if was == text else was, change, node=source.id)
         for link in node.links:
             yield Row(link.label, module[link.node].label, node=link.node)

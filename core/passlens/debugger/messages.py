@@ -179,6 +179,8 @@ class Aim(Struct, frozen=True):
     nodes: tuple[int, ...] = ()
     sought: NodeName | None = None
     """In the place of `nodes`, for one that is known by its name."""
+    since: int = 0
+    """The first step of the pass or step that the user is on."""
 
 
 class OffloadSummary(Struct, frozen=True):

@@ -130,7 +130,7 @@ class Session:
         found = selection.find_in(scenery.span.latest) if selection else None
         nodes = (found.id if found and selection and node == selection.id else node for node in aim.nodes)
         sought = aim.sought.find_in(scenery.span.latest) if aim.sought else None
-        aim = replace(aim, nodes=(sought.id,) if sought else tuple(nodes))
+        aim = aiming.at_outcome(scenery, replace(aim, nodes=(sought.id,) if sought else tuple(nodes)))
         while (arrangement := aiming.arrangement_for(scenery, aim)) != scenery.view.arrangement:
             scenery = self.scenery(replace(scenery.view, arrangement=arrangement))
         view, comparison, outline = scenery.view, scenery.comparison, scenery.layout.outline

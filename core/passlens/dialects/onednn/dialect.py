@@ -19,6 +19,7 @@ class OnednnDialect(Dialect):
     title = "a oneDNN graph"
     save_suffixes = (".json",)
     hints = OnednnHints()
+    has_ordered_interface = False
 
     def read(self, path: Path) -> Reading:
         return read_graph(path)
