@@ -57,7 +57,7 @@ def test_output_is_captured_call_by_call(sandbox, capfd):
 def test_exceptions_come_with_their_traceback(sandbox):
     with pytest.raises(RemoteError, match=r"^ZeroDivisionError") as raised:
         sandbox.call(divide, 1, 0)
-    assert "return a / b" in raised.value.traceback and "isolation.py" in raised.value.traceback
+    assert "return a / b" in raised.value.traceback and "/isolation.py" not in raised.value.traceback
     with pytest.raises(InputError, match=r"^No good\.$"):
         sandbox.call(refuse)
     with pytest.raises(RemoteError, match="SystemExit"):

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterable
-from functools import wraps
+from functools import partial, wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from passlens.errors import InputError
+from passlens_app.terminal import plain
 
 if TYPE_CHECKING:
     from passlens.debugger.workspace import Place
@@ -25,12 +26,13 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print one JS
 def pipeline_options(command: Command) -> Command:
     """Gives the command `pipeline`: the keyword arguments of `Document.configure`, as plain data."""
 
-    @click.option("--passes", metavar="A,B,C", help="Run exactly these passes; 'none' for no pass.")
+    @click.option("--passes", metavar="A,B,C", help="Run exactly these: ours, TOOL:PASS, TOOL:default; or 'none'.")
     @click.option("--enable", metavar="NAMES", multiple=True, help="Switch passes or rules on.")
     @click.option("--disable", metavar="NAMES", multiple=True, help="Switch passes or rules off.")
     @click.option("--config", metavar="FILE.json", help="Start from this pass config: a file, or the JSON itself.")
     @click.option("--set", "settings", metavar="KEY=VALUE", multiple=True, help="Change a setting.")
     @click.option("--shape", "shapes", metavar="INPUT=1x3x224x224", multiple=True, help="Fix an input's shape.")
+    @click.option("--plugin", "plugins", metavar="FILE.py", multiple=True, help="Run this plugin, or an installed one.")
     @wraps(command)
     def with_pipeline(
         passes: str | None,
@@ -39,6 +41,7 @@ def pipeline_options(command: Command) -> Command:
         config: str | None,
         settings: tuple[str, ...],
         shapes: tuple[str, ...],
+        plugins: tuple[str, ...],
         **others: Any,
     ) -> int:
         pipeline = {
@@ -48,8 +51,19 @@ def pipeline_options(command: Command) -> Command:
             "config": config,
             "settings": dict(map(_setting, settings)),
             "shapes": dict(map(_shape, shapes)),
+            "plugins": list(plugins),
         }
-        return command(pipeline=pipeline, **others)
+        run = partial(command, pipeline=pipeline, **others)
+        if plugins or ":" in f"{passes}{enable}{others.get('target')}" or config:
+            from passlens.printing import PREFERENCES
+
+            PREFERENCES.clean = plain
+        # The window has a worker to lose.
+        if plugins and click.get_current_context().command.name != "open":
+            from passlens_app.supervisor import supervised
+
+            return supervised(run)
+        return run()
 
     return with_pipeline
 

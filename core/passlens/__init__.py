@@ -7,17 +7,20 @@ if TYPE_CHECKING:
     from passlens.debugger.document import Document, run, save
     from passlens.errors import InputError
     from passlens.passes import Config, Trace
+    from passlens.recorder import Recorder, show
 
-__all__ = ["Config", "Document", "InputError", "Trace", "run", "save"]
+__all__ = ["Config", "Document", "InputError", "Recorder", "Trace", "run", "save", "show"]
 
 # Imported on first use, so that starting the window or the command line pays only for what it needs.
 _HOMES = {
     "Config": "passes",
     "Document": "debugger.document",
     "InputError": "errors",
+    "Recorder": "recorder",
     "Trace": "passes",
     "run": "debugger.document",
     "save": "debugger.document",
+    "show": "recorder",
 }
 
 

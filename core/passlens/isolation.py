@@ -4,6 +4,7 @@ import faulthandler
 import os
 import pickle
 import queue
+import re
 import signal
 import subprocess
 import sys
@@ -22,52 +23,77 @@ MOST_OUTPUT_BYTES = 1 << 20
 
 
 class RemoteError(Exception):
-    """The function raised in the child. The message reads like the last line of its traceback."""
+    """Other people's code raised. The message reads like the last line of its traceback."""
+
+    kind = "exception"
 
     def __init__(self, message: str, traceback: str = "") -> None:
         super().__init__(message)
         self.traceback = traceback
 
+    @classmethod
+    def of(cls, error: BaseException) -> Self:
+        """With a traceback that leaves out the frames of Passlens."""
+        told = traceback.TracebackException.from_exception(error)
+        ours = (os.path.dirname(__file__) + os.sep, "<frozen ")  # noqa: PTH120
+        link: traceback.TracebackException | None = told
+        while link is not None:
+            link.stack[:] = [frame for frame in link.stack if not frame.filename.startswith(ours)]
+            link = link.__cause__ or link.__context__
+        return cls(f"{type(error).__name__}: {error}".removesuffix(": "), "".join(told.format()) if told.stack else "")
+
 
 class CrashError(RemoteError):
     """The child ended in the middle of a call."""
 
+    kind = "crash"
 
-class Child:
-    """`python -m MODULE`, with pipes for requests and answers. The module begins with `take_over_streams`."""
 
-    def __init__(self, module: str, log: IO[bytes] | None = None) -> None:
-        """What the child prints goes to `log`, or else to this process's standard error."""
+class TiedProcess:
+    """`python -m MODULE ARGUMENTS`. On Linux it dies with this process, even if stuck in C code that holds the GIL."""
+
+    def __init__(self, module: str, *arguments: str, **options: Any) -> None:
+        """`options` are those of `Popen`."""
         # -P keeps the working directory, which may be a stranger's download, off the import path.
         # -u leaves nothing in a buffer, of Python or of C, when the child dies.
-        command = [sys.executable, "-P", "-u", "-m", module]
+        command = [sys.executable, "-P", "-u", "-m", module, *arguments]
         self._lifeline = list(os.pipe()) if sys.platform == "linux" else []
-        self.process = subprocess.Popen(
-            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=log, pass_fds=self._lifeline[:1]
-        )
-        assert self.process.stdin is not None and self.process.stdout is not None
-        self.requests, self.answers = self.process.stdin, self.process.stdout
+        self.process = subprocess.Popen(command, pass_fds=self._lifeline[:1], **options)
         if sys.platform == "linux":
             import fcntl
 
-            # The kernel kills the child when our end closes, even if it is stuck in C code that holds the GIL.
+            # The kernel sends the signal when our end of the pipe closes.
             theirs = self._lifeline.pop(0)
             fcntl.fcntl(theirs, fcntl.F_SETOWN, self.process.pid)
             fcntl.fcntl(theirs, fcntl.F_SETSIG, signal.SIGKILL)
             fcntl.fcntl(theirs, fcntl.F_SETFL, os.O_ASYNC)
             os.close(theirs)
 
-    def stop(self, listener: threading.Thread | None = None) -> None:
-        """`listener` is the thread that uses the pipes: they are closed once it has ended."""
+    def kill(self) -> None:
         self.process.kill()
         self.process.wait()
+        while self._lifeline:
+            os.close(self._lifeline.pop())
+
+
+class Child(TiedProcess):
+    """With pipes for requests and answers. Its module begins with `take_over_streams`."""
+
+    def __init__(self, module: str, log: IO[bytes] | None = None) -> None:
+        """What the child prints goes to `log`, or else to this process's standard error."""
+        super().__init__(module, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=log)
+        assert self.process.stdin is not None and self.process.stdout is not None
+        self.requests: IO[bytes] = self.process.stdin
+        self.answers: IO[bytes] = self.process.stdout
+
+    def stop(self, listener: threading.Thread | None = None) -> None:
+        """`listener` is the thread that uses the pipes: they are closed once it has ended."""
+        self.kill()
         if listener is not None:
             listener.join()
         for pipe in (self.requests, self.answers):
             with suppress(OSError):
                 pipe.close()
-        while self._lifeline:
-            os.close(self._lifeline.pop())
 
 
 def take_over_streams() -> tuple[BinaryIO, BinaryIO]:
@@ -126,7 +152,7 @@ class Sandbox:
 
         Raises `InputError` as it is, `RemoteError` for any other exception, `CrashError` and `CancelledError`.
         """
-        request = (sys.path, pickle.dumps((function, arguments), pickle.HIGHEST_PROTOCOL))
+        request = (sys.path, _working_folder(), pickle.dumps((function, arguments), pickle.HIGHEST_PROTOCOL))
         with self._turn:
             child = self.start()
             answer = None
@@ -135,7 +161,7 @@ class Sandbox:
                 if answer is None:
                     with suppress(subprocess.TimeoutExpired):
                         child.process.wait(1)
-                    raise CrashError(f"The process {describe_exit(child.process.returncode)}.")
+                    raise CrashError(f"Its process {describe_exit(child.process.returncode)}.")
             finally:
                 self.output = self._take_output()
                 if answer is None:
@@ -173,12 +199,20 @@ class Sandbox:
         return text
 
 
-def read_log(log: IO[bytes]) -> str:
-    """The text of a file that was printed to; of a very long one, the end."""
-    skipped = max(0, log.seek(0, os.SEEK_END) - MOST_OUTPUT_BYTES)
-    log.seek(skipped)
-    text = log.read(MOST_OUTPUT_BYTES).decode(errors="replace")
+def read_log(log: IO[bytes], start: int = 0, end: int | None = None) -> str:
+    """The text of a file that was printed to, without colours; of a very long one, the end."""
+    end = log.seek(0, os.SEEK_END) if end is None else end
+    skipped = max(0, end - start - MOST_OUTPUT_BYTES)
+    text = log.read(end - log.seek(start + skipped)).decode(errors="replace")
+    text = re.sub(r"\x1b\[[0-9;]*m", "", text)
     return f"[{skipped:,} bytes left out]\n{text}" if skipped else text
+
+
+def _working_folder() -> str:
+    try:
+        return os.getcwd()  # noqa: PTH109
+    except OSError:
+        return os.curdir
 
 
 def describe_exit(status: int | None) -> str:
@@ -195,18 +229,15 @@ def _answer(call: bytes) -> bytes:
         return pickle.dumps(("returned", function(*arguments)), pickle.HIGHEST_PROTOCOL)
     except InputError as error:
         return pickle.dumps(("refused", str(error)))
-    except RemoteError as error:
-        return pickle.dumps(("raised", str(error), error.traceback))
     except BaseException as error:
-        frames = error.__traceback__ and error.__traceback__.tb_next
-        text = "".join(traceback.format_exception(type(error), error, frames))
-        return pickle.dumps(("raised", f"{type(error).__name__}: {error}", text))
+        failure = RemoteError.of(error)
+        return pickle.dumps(("raised", str(failure), failure.traceback))
 
 
 def _serve() -> None:
     requests, answers = take_over_streams()
     faulthandler.enable(all_threads=False)
-    waiting: queue.SimpleQueue[tuple[list[str], bytes]] = queue.SimpleQueue()
+    waiting: queue.SimpleQueue[tuple[list[str], str, bytes]] = queue.SimpleQueue()
 
     def receive() -> None:
         with suppress(EOFError, pickle.UnpicklingError):
@@ -216,7 +247,9 @@ def _serve() -> None:
 
     threading.Thread(target=receive, daemon=True).start()
     while True:
-        sys.path[:], call = waiting.get()
+        sys.path[:], folder, call = waiting.get()
+        with suppress(OSError):
+            os.chdir(folder)
         pickle.dump(_answer(call), answers)
         answers.flush()
 

@@ -1,3 +1,4 @@
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -5,7 +6,7 @@ import click
 
 from passlens.wording import counted, duration, signed
 from passlens_app.options import FILE, json_option, pipeline_options
-from passlens_app.terminal import print_json, print_line, print_message, print_table
+from passlens_app.terminal import plain, print_json, print_line, print_message, print_table
 
 MOST_FINDINGS = 20
 
@@ -59,6 +60,8 @@ def _print_report(report: dict[str, Any]) -> None:
         print_line(f"… and {len(findings) - MOST_FINDINGS:,} more, which --json lists.")
     if error:
         print_message(f"{error['pass']} failed{_at(error['node'])}: {error['message']}")
+        if "traceback" in error:
+            print(plain(error["traceback"].rstrip()), file=sys.stderr)
 
 
 def _at(node: str | None) -> str:

@@ -31,6 +31,8 @@ def examples() -> list[Example]:
     found = []
     for path in EXAMPLES.glob(f"*{_SUFFIX}"):
         fields = tomllib.loads(path.read_text(encoding="utf-8"))
+        if "plugins" in (pipeline := fields.get("pipeline", {})):
+            pipeline["plugins"] = [EXAMPLES / name for name in pipeline["plugins"]]
         found.append(Example(path.name.removesuffix(_SUFFIX), path=EXAMPLES / fields.pop("file"), **fields))
     return sorted(found, key=lambda example: (example.rank, example.name))
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from passlens.debugger.document import Document
 from passlens.ir import Node, Remark
-from passlens.passes import Plan, Status, Trace
+from passlens.passes import Plan, Status, Tool, Trace
 
 
 def every_node(trace: Trace) -> dict[int, Node]:
@@ -41,6 +41,7 @@ def run_report(document: Document, trace: Trace) -> dict[str, Any]:
                 "nodes_after": run.nodes_after,
                 "seconds": run.seconds,
                 "round": run.round,
+                **({"output": run.output} if run.output else {}),
                 **trace.plan.slots[run.slot].definition.details,
             }
             for run in trace.passes
@@ -51,12 +52,26 @@ def run_report(document: Document, trace: Trace) -> dict[str, Any]:
             "kind": error.kind,
             "node": _label(error.node, nodes),
             "message": error.message,
+            **({"traceback": error.traceback} if error.traceback else {}),
         },
         "nodes_before": trace.original.operator_count,
         "nodes_after": trace.result.operator_count,
         "remarks": [remark_report(remark, nodes) for remark in trace.remarks],
         **document.dialect.report(trace),
     }
+
+
+def tool_report(tool: Tool, with_passes: bool = False) -> dict[str, Any]:
+    """Listing the passes starts the tool."""
+    report = {"name": tool.name, "title": tool.title, "installed": tool.is_installed, "install": tool.install_command}
+    if not with_passes:
+        return report
+    default = set(tool.default)
+    passes = [
+        {"name": name, "default": name in default, "summary": each.summary, "rules": [rule.name for rule in each.rules]}
+        for name, each in tool.passes.items()
+    ]
+    return report | {"passes": passes}
 
 
 def plan_report(plan: Plan) -> dict[str, Any]:
@@ -69,6 +84,7 @@ def plan_report(plan: Plan) -> dict[str, Any]:
                 "priority": slot.priority,
                 "repeat_group": slot.definition.repeat_group or None,
                 "summary": slot.definition.summary,
+                "plugin": slot.definition.plugin or None,
                 "rules": [rule.name for rule in slot.definition.rules],
                 "settings": {setting.key: plan.settings[setting] for setting in slot.definition.settings},
             }

@@ -8,6 +8,7 @@ from passlens.passes.registry import Plan, Registry, Slot
 from passlens.passes.rewriting import apply_rule, rule_pass, why_not
 from passlens.passes.rules import Match, Rule, rule
 from passlens.passes.settings import Setting, Settings
+from passlens.passes.tools import Tool
 from passlens.passes.trace import Cursor, Failure, PassRun, Status, Trace
 
 __all__ = [
@@ -36,6 +37,7 @@ __all__ = [
     "Settings",
     "Slot",
     "Status",
+    "Tool",
     "Trace",
     "Var",
     "apply_rule",

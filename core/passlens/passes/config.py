@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 import msgspec
-from msgspec import Struct
+from msgspec import UNSET, Struct, UnsetType
 from msgspec.structs import replace
 
 from passlens.errors import InputError
@@ -26,6 +26,8 @@ class PassEntry(Struct, frozen=True, forbid_unknown_fields=True):
     priority: float | None = None
     """None for the pass's own."""
     disabled_rules: tuple[str, ...] = ()
+    plugin: str | UnsetType = UNSET
+    """The name of the plugin that the pass comes from, for messages. It is never used to find code."""
 
 
 class Skip(Struct, frozen=True, forbid_unknown_fields=True):
@@ -78,6 +80,19 @@ class Config(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         entries = list(self.passes or ())
         entries[index] = replace(entries[index], **fields)
         return replace(self, passes=tuple(entries))
+
+    def with_passes(self, names: Iterable[str], at: int | None = None) -> Config:
+        """With more entries, such as `TOOL:PASS` or `TOOL:default`: before the entry `at`, or else last."""
+        entries = list(self.passes or ())
+        at = len(entries) if at is None else at
+        priority = entries[at].priority if at < len(entries) else None
+        entries[at:at] = [PassEntry(name, priority=priority) for name in names]
+        return replace(self, passes=tuple(entries))
+
+    def without_passes(self, names: Collection[str]) -> Config:
+        """A tool's pass then leaves the list. Any other comes back, switched off."""
+        entries = self.passes and tuple(entry for entry in self.passes if entry.name not in names)
+        return replace(self, passes=entries, skips=tuple(skip for skip in self.skips if skip.pass_name not in names))
 
     def moved(self, index: int, to: int) -> Config:
         """With one entry moved. It takes the priority of the entry that it displaces, so that it stays there."""

@@ -8,6 +8,7 @@ from itertools import groupby
 
 from passlens.errors import InputError
 from passlens.ir import Module, Outcome, Remark
+from passlens.isolation import RemoteError
 from passlens.passes.config import Skip
 from passlens.passes.passes import CancelledError, PassContext, PassError
 from passlens.passes.registry import MAX_ROUNDS, Plan, Slot
@@ -76,6 +77,10 @@ class _Manager:
                 idle_in_a_row = 0 if self._trace.runs[-1].steps else idle_in_a_row + 1
                 if idle_in_a_row == len(members):
                     return True
+            if (again := [index for index in members if not self._plan.slots[index].definition.once]) != members:
+                members, idle_in_a_row = again, 0
+            if not members:
+                return True
         message = f"The group '{group}' was still changing the graph in round {most_rounds}, its last (max_rounds)."
         self._trace.notes.append(Remark(None, "fixed-point", Outcome.WARNING, message, limit=most_rounds))
         return True
@@ -119,6 +124,8 @@ class _Manager:
             raise
         except PassError as error:
             trace.error = Failure(slot.name, error.kind, error.node.id if error.node else None, str(error))
+        except RemoteError as error:
+            trace.error = Failure(slot.name, error.kind, context.current_node, str(error), error.traceback)
         except Exception as error:
             message = f"{type(error).__name__}: {error}"
             trace.error = Failure(slot.name, "exception", context.current_node, message, traceback.format_exc())
@@ -136,9 +143,12 @@ class _Manager:
             module.operator_count,
             time.perf_counter() - start,
             (self._code(slot), context.settings_read),
+            context.output,
         )
 
     def _code(self, slot: Slot) -> object:
+        if (version := slot.definition.version) is not None:
+            return slot.name, version, [rule.name for rule in slot.rules], self._skips(slot)
         return slot.name, slot.definition.run, slot.rules, self._skips(slot)
 
     def _skips(self, slot: Slot) -> tuple[Skip, ...]:

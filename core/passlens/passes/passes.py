@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -38,6 +38,12 @@ class Pass:
     """The headings that it is listed under."""
     details: Mapping[str, Any] = field(default_factory=dict)
     """Plain facts to report with each run of it."""
+    once: bool = False
+    """In a repeated group, it runs in the first round only."""
+    plugin: str = ""
+    """The name of the plugin that it comes from."""
+    version: Hashable = None
+    """Set for code that can be loaded again: a run stays good for any pass of the same name and version."""
 
 
 class PassError(Exception):
@@ -73,12 +79,14 @@ class PassContext:
         self.remarks: list[Remark] = []
         self.declines: dict[tuple[int, str], Remark] = {}
         """The latest near miss of each rule at each node."""
+        self.output = ""
+        """What other people's code printed."""
         self.settings_read: dict[Setting[Any], Any] = {}
         self.current_node: int | None = None
         """Where an unexpected exception is blamed."""
         self._shared: dict[Any, Any] = {}
         self._settings = settings
-        self._is_cancelled = is_cancelled
+        self.is_cancelled = is_cancelled
         self._skips = skips
 
     def setting(self, setting: Setting[T]) -> T:
@@ -96,7 +104,7 @@ class PassContext:
         self.remarks.append(replace(remark, pass_name=self.name))
 
     def check_cancelled(self) -> None:
-        if self._is_cancelled():
+        if self.is_cancelled():
             raise CancelledError
 
     def keep(self, step: Step) -> bool:

@@ -5,7 +5,9 @@ from collections.abc import Iterable
 from typing import Any
 
 from passlens.ir import Module, Node, Step
+from passlens.ir.editor import InvalidEditError
 from passlens.ir.module import file_order
+from passlens.isolation import RemoteError
 from passlens.passes.passes import Pass, PassContext, PassError
 from passlens.passes.patterns import Decline, Search
 from passlens.passes.rules import DeclinedError, Rule
@@ -48,7 +50,10 @@ def apply_rule(context: PassContext, rule: Rule, node: Node) -> Step | None:
 
 def why_not(module: Module, rule: Rule, node: Node, settings: Settings) -> Decline | None:
     """Why the rule does not apply at the node, or None if it does. The module is left as it was."""
-    result = _attempt(PassContext(rule.name, module, settings), rule, node)
+    try:
+        result = _attempt(PassContext(rule.name, module, settings), rule, node)
+    except (RemoteError, InvalidEditError) as error:
+        return Decline(node.id, "the rule fails", str(error))
     if isinstance(result, Decline):
         return result
     module.revert(result)

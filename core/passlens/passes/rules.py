@@ -9,7 +9,7 @@ from typing import Any, NoReturn
 
 from passlens.ir import Editor, Node, Value
 from passlens.passes.passes import PassContext
-from passlens.passes.patterns import Bound, Decline, Op, Outline, Pattern, outline, root_ops
+from passlens.passes.patterns import Bound, Decline, OneOf, Op, Outline, Pattern, outline, root_ops
 
 
 class DeclinedError(Exception):
@@ -91,6 +91,10 @@ class Rule:
     match_type: type[Match] = Match
     """A dialect's own kind of match, with its helpers."""
 
+    @property
+    def is_switch(self) -> bool:
+        return self.root_ops == frozenset()
+
     @cached_property
     def root_ops(self) -> frozenset[str] | None:
         return root_ops(self.pattern)
@@ -98,6 +102,11 @@ class Rule:
     @cached_property
     def outline(self) -> Outline | None:
         return outline(self.pattern)
+
+
+def switch(name: str, summary: str) -> Rule:
+    """A part of a pass that has no pattern of ours. It can be switched off, and the pass reads `context.rules`."""
+    return Rule(name, summary, OneOf(), lambda match: summary)
 
 
 def rule(name: str, pattern: Pattern) -> Callable[[Callable[[Match], str]], Rule]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import enum
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from passlens.errors import InputError, unknown_name
@@ -49,6 +50,8 @@ class PassRun:
     seconds: float
     depends_on: tuple[object, Mapping[Any, Any]]
     """The code and the settings that it used: a later run may reuse it while they are the same."""
+    output: str = ""
+    """What a plugin or another optimizer printed meanwhile."""
 
     @property
     def end_step(self) -> int:
@@ -70,6 +73,10 @@ class Trace:
     """Remarks that come from no pass: those on the input, and the manager's own."""
     error: Failure | None = None
     cancelled: bool = False
+    source: Path | None = None
+    """The file or folder that the original was read from."""
+    plugins: tuple[Path | str, ...] = ()
+    """As `Document.plugins` was."""
 
     @property
     def passes(self) -> list[PassRun]:

@@ -25,15 +25,17 @@ class OnnxDialect(Dialect):
         return read_model(load_source(path))
 
     def write(self, module: Module, path: Path) -> None:
+        from passlens.dialects.onnx.adapters.header import with_header_applied
         from passlens.dialects.onnx.writer import write_model
 
-        write_model(module, path)
+        write_model(with_header_applied(module), path)
 
     def registry(self, module: Module) -> Registry:
+        from passlens.dialects.onnx.adapters import TOOLS
         from passlens.dialects.onnx.fusion import FUSION_PASS
         from passlens.dialects.onnx.passes import PASSES
 
-        return Registry(self.name, [*PASSES, FUSION_PASS])
+        return Registry(self.name, [*PASSES, FUSION_PASS], tools=lambda: TOOLS)
 
     def check(self, module: Module) -> list[Remark]:
         from passlens.dialects.onnx.checks import check_module
@@ -44,9 +46,9 @@ class OnnxDialect(Dialect):
         return {INPUT_SHAPES.key: {name: list(shape) for name, shape in shapes.items()}}
 
     def offloading(self) -> Offloading:
-        from passlens.dialects.onnx.targets import OFFLOADING
+        from passlens.dialects.onnx.targets.catalog import CATALOG
 
-        return OFFLOADING
+        return CATALOG
 
     def verifier(self) -> Verifier:
         from passlens.dialects.onnx.verify import VERIFIER

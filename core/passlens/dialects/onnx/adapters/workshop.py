@@ -1,0 +1,102 @@
+"""The sandbox's side of the exchange. It keeps the model, so that a weight crosses over once and never goes back."""
+
+from collections.abc import Callable, Collection, Iterable, Iterator
+from typing import Any, TypeVar
+
+from onnx import AttributeProto, GraphProto, ModelProto, NodeProto, TensorProto
+
+from passlens.dialects.onnx.payloads import SMALL_BYTES, new_token
+
+T = TypeVar("T")
+
+LIGHT_BYTES = 1 << 14
+_SAMPLE = 64
+
+_weights: dict[bytes, bytes] = {}
+_fresh: dict[bytes, bytes] = {}
+"""Those that the latest work made, until it is known by which tokens they will go."""
+_piece: "Workpiece | None" = None
+
+
+def tensors_of(model: ModelProto) -> Iterator[TensorProto]:
+    """All that can be large."""
+    yield from model.graph.initializer
+    pending: list[Iterable[NodeProto]] = [model.graph.node, *(function.node for function in model.functions)]
+    for nodes in pending:
+        for attribute in (attribute for node in nodes for attribute in node.attribute):
+            kind = attribute.type
+            if kind == AttributeProto.TENSOR and attribute.HasField("t"):
+                yield attribute.t
+            elif kind in (AttributeProto.GRAPH, AttributeProto.GRAPHS):
+                graphs: Iterable[GraphProto] = [attribute.g] if attribute.HasField("g") else attribute.graphs
+                for graph in graphs:
+                    yield from graph.initializer
+                    pending.append(graph.node)
+
+
+class Workpiece:
+    """One state of the model."""
+
+    def __init__(self, skeleton: bytes) -> None:
+        self._skeleton = skeleton
+        self._light: bytes | None = None
+        self.kept: dict[str, Any] = {}
+        """For a tool's own form of this state, while it is untouched."""
+
+    def _filled(self, most_bytes: float) -> ModelProto:
+        model = ModelProto.FromString(self._skeleton)
+        for tensor in tensors_of(model):
+            if (data := _weights.get(tensor.raw_data)) is not None and len(data) <= most_bytes:
+                tensor.raw_data = data
+        return model
+
+    def whole(self) -> ModelProto:
+        return self._filled(float("inf"))
+
+    def light(self) -> ModelProto:
+        """Large weights have their type and shape, and a token for data. Decoding one raises an exception."""
+        self._light = self._light or self._filled(LIGHT_BYTES).SerializeToString()
+        return ModelProto.FromString(self._light)
+
+
+Work = Callable[[Workpiece], ModelProto | None]
+"""It returns None if it knows that nothing changed."""
+
+
+def take_weights(weights: dict[bytes, bytes]) -> None:
+    _weights.update(weights)
+
+
+def take_state(skeleton: bytes, tokens: Collection[bytes], renamed: dict[bytes, bytes]) -> None:
+    global _piece
+    _weights.update({token: _fresh[own] for token, own in renamed.items()})
+    for token in _weights.keys() - tokens:
+        del _weights[token]
+    _piece = Workpiece(skeleton)
+
+
+def examine(look: Callable[[Workpiece], T]) -> T:
+    assert _piece is not None
+    return look(_piece)
+
+
+def perform(work: Work) -> tuple[bytes, dict[bytes, bytes]] | None:
+    """The result as a skeleton, and its new weights by token."""
+    assert _piece is not None
+    _fresh.clear()
+    if (model := work(_piece)) is None:
+        return None
+    alike: dict[object, list[bytes]] = {}
+    for token, data in _weights.items():
+        alike.setdefault(_outline(data), []).append(token)
+    for tensor in tensors_of(model):
+        if len(data := tensor.raw_data) > SMALL_BYTES:
+            known = next((token for token in alike.get(_outline(data), ()) if _weights[token] == data), None)
+            tensor.raw_data = token = known or new_token()
+            if known is None:
+                _fresh[token] = data
+    return model.SerializeToString(), _fresh
+
+
+def _outline(data: bytes) -> object:
+    return len(data), data[:: len(data) // _SAMPLE | 1]
