@@ -57,7 +57,11 @@ def command(
     diverges = found.outcome is verifying.Verdict.DIVERGES
     saved = []
     if reproducer and diverges and found.blame:
-        saved = verifying.save_reproducer(trace, reproducer, step=found.blame.step_index, inputs=inputs, seed=seed)
+        try:
+            saved = verifying.save_reproducer(trace, reproducer, step=found.blame.step_index, inputs=inputs, seed=seed)
+        except InputError as error:
+            # What was found may have taken minutes, and is still told.
+            print_message(f"No reproducer was saved. {error}")
     failure = run_report(document, trace)["error"] if trace.error else None
     if as_json:
         print_json(verifying.verification_report(found, errors) | {"error": failure, "reproducer": saved})
@@ -67,7 +71,7 @@ def command(
             print_line(line)
         if len(lines) > MOST_ERRORS:
             print_line(f"… and {len(lines) - MOST_ERRORS:,} more, which --json lists.")
-        if reproducer:
+        if saved or (reproducer and not diverges):
             print_line(f"Saved {', '.join(map(str, saved))}." if saved else "No step diverges, so nothing was saved.")
         if failure:
             print_message(f"{failure['pass']} failed, so only the steps before were verified: {failure['message']}")

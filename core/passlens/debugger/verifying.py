@@ -3,6 +3,7 @@
 All of it leaves the trace as it is, and raises `CancelledError` once `is_cancelled` says so.
 """
 
+import dataclasses
 from collections.abc import Callable, Collection, Hashable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from passlens.debugger.document import PathArgument
-from passlens.dialects import dialect_named
+from passlens.dialects import SERIES, dialect_named
 from passlens.dialects.verifier import Blame, Request, Verdict, Verification
 from passlens.errors import InputError
 from passlens.ir import Outcome, Remark
@@ -35,7 +36,7 @@ MOST_CHECKS_IN_A_PASS = 64
 
 def can_verify(dialect: str) -> bool:
     """Whether graphs of this dialect can be run."""
-    return dialect_named(dialect).verifier() is not None
+    return dialect_named(dialect.removesuffix(SERIES)).verifier() is not None
 
 
 def verify(
@@ -52,6 +53,7 @@ def verify(
 
     `inputs` is an `.npz` file or arrays by name; without it they are drawn from `seed`. Unfit ones raise `InputError`.
     """
+    trace = _runnable(trace)
     dialect = dialect_named(trace.original.dialect)
     if (verifier := dialect.verifier()) is None:
         return Verification(Verdict.COULD_NOT_RUN, f"Passlens cannot run {dialect.title}, so it has no results.")
@@ -74,6 +76,7 @@ def save_reproducer(
     They are those of `trace.steps[step]`, and then the model after that step is written too; or `nodes`, by id, as
     they are after `state` steps (by default, all).
     """
+    trace = _runnable(trace)
     dialect = dialect_named(trace.original.dialect)
     if (verifier := dialect.verifier()) is None:
         raise InputError(f"A reproducer cannot be made of {dialect.title}.")
@@ -89,6 +92,13 @@ def save_reproducer(
     return verifier.save_nodes(trace, count if state is None else state, nodes, Path(path), request)
 
 
+def _runnable(trace: Trace) -> Trace:
+    """A series of snapshots is run as its first file, rewritten by the inferred steps."""
+    dialect = trace.original.dialect
+    is_series = dialect.endswith(SERIES) and can_verify(dialect)
+    return dataclasses.replace(trace, original=trace.original.extra.first) if is_series else trace
+
+
 def _given(inputs: Inputs) -> Path | Mapping[str, Any] | None:
     return inputs if inputs is None or isinstance(inputs, Mapping) else Path(inputs)
 
@@ -102,7 +112,7 @@ class StructuralError(Struct, frozen=True):
 
 def structural_errors(trace: Trace, is_cancelled: Callable[[], bool] = bool) -> list[StructuralError]:
     """The errors that the dialect finds after a pass and did not find before it, in the order of their steps."""
-    checker = _Checker(trace, is_cancelled)
+    checker = _Checker(_runnable(trace), is_cancelled)
     found = [error for run in trace.runs if run.steps for error in checker.brought_by(run)]
     return sorted(found, key=lambda error: error.blame.step_index)
 

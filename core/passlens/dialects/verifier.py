@@ -44,8 +44,9 @@ class Blame(Struct, frozen=True):
 
     def __str__(self) -> str:
         round_ = f", round {self.round}" if self.round > 1 else ""
-        at = f" at {self.node_label}" if self.node_label else ""
-        return f"step {self.step:,} of {self.pass_name}{round_} ({self.rule}{at})"
+        rule = "" if self.rule == self.pass_name else self.rule
+        details = f"{rule} at {self.node_label}".strip() if self.node_label else rule
+        return f"step {self.step:,} of {self.pass_name}{round_}" + (f" ({details})" if details else "")
 
 
 class Verification(Struct, frozen=True):

@@ -1,9 +1,12 @@
 """The states of one trace, run on one set of inputs."""
 
 import time
+from dataclasses import replace
 from pathlib import Path
 from typing import Self
 
+from passlens.dialects.onnx.payloads import Payload
+from passlens.dialects.onnx.tensors import StoredTensor
 from passlens.dialects.onnx.verify.comparing import Values, telling_share
 from passlens.dialects.onnx.verify.draws import Seeds
 from passlens.dialects.onnx.verify.inputs import given_inputs, is_optional
@@ -11,6 +14,7 @@ from passlens.dialects.onnx.verify.runtime import RunError, Runtime
 from passlens.dialects.onnx.verify.sampling import Sampler
 from passlens.dialects.verifier import Request
 from passlens.ir import ArrayTensor, Module, Role
+from passlens.ir.contents import tensors_in
 from passlens.passes import Cursor, Trace
 
 LEAST_SECONDS_ALLOWED = 120
@@ -22,10 +26,10 @@ MOST_INPUTS_NAMED = 6
 
 class Bench:
     def __init__(self, trace: Trace, request: Request) -> None:
-        self.trace, self.request = trace, request
+        self.trace, self.request = _with_all_weights(trace), request
         self.feeds: Values = {}
         self.runs = 0
-        self._cursor = Cursor(trace.original)
+        self._cursor = Cursor(self.trace.original)
         self.seeds = Seeds(trace, request.seed)
         self._results: dict[int, Values | RunError] = {}
         self._runtime = Runtime(request.is_cancelled)
@@ -105,3 +109,19 @@ class Bench:
         ]
         rest = f" and {len(listed) - MOST_INPUTS_NAMED:,} more" if len(listed) > MOST_INPUTS_NAMED else ""
         return f"{given.name if isinstance(given, Path) else origin}: {', '.join(listed[:MOST_INPUTS_NAMED])}{rest}"
+
+
+def _with_all_weights(trace: Trace) -> Trace:
+    """Inferred steps bring nodes of other files, whose weights the original does not know."""
+    brought = {
+        tensor.proto.raw_data: tensor.data
+        for step in trace.steps
+        for _, node in (step.edits if step.inferred else ())
+        for tensor in tensors_in(node and node.attrs)
+        if isinstance(tensor, StoredTensor) and isinstance(tensor.data, Payload)
+    }
+    if not brought:
+        return trace
+    original = trace.original.copy()
+    original.extra = replace(original.extra, payloads={**original.extra.payloads, **brought})
+    return replace(trace, original=original)

@@ -154,7 +154,9 @@ def _compare(
 
 
 def _share(relative: float) -> str:
-    return f"{100 * relative:.2g}% of" if relative < 0.995 else f"{relative:.3g} times"
+    if relative >= 10:
+        return f"{relative:.3g} times"
+    return f"{relative:.0%} of" if relative >= 0.1 else f"{100 * relative:.2g}% of"
 
 
 def _entry(entry: Any) -> str:

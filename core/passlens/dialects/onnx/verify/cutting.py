@@ -159,9 +159,10 @@ class Region:
                 values = [value for state in self.states for value in state[node_id].inputs[:1] if value]
                 results += [(node.name, values)] if len(values) == len(self.states) else []
             elif node.role is Role.OPERATOR:
+                is_dead = not any(state.is_used(node_id) for state in self.states)
                 for index in range(min(len(state[node_id].outputs) for state in self.states)):
                     users = in_main_graph(last, [user.id for user, _ in last.uses(node.value(index))])
-                    if users - ids or (not last.is_used(node_id) and node.outputs[index].name):
+                    if users - ids or (is_dead and node.outputs[index].name):
                         results.append((node.outputs[index].name, [node.value(index)] * len(self.states)))
         return results
 

@@ -34,7 +34,10 @@ SUMS = _operators(
     Sub Sum"""
 )
 """Operators whose operands may cancel, so that each one's error counts. Of others, only the first operand's does."""
-APPROXIMATED = _operators("Celu Elu Erf GRU Gelu LSTM LogSoftmax Mish RNN Selu Sigmoid Softplus Swish Tanh")
+APPROXIMATED = _operators(
+    """BlackmanWindow Celu Elu Erf GRU Gelu HammingWindow HannWindow LSTM LogSoftmax MelWeightMatrix Mish RNN Selu
+    Sigmoid Softplus Swish Tanh"""
+)
 """Operators whose kernels are off by a fixed amount, however small the result. So may unknown operators be."""
 
 

@@ -14,7 +14,7 @@ from passlens.dialects.onnx.verify.sampling import Sampler
 from passlens.dialects.onnx.writer import write_model
 from passlens.dialects.verifier import Request
 from passlens.errors import InputError
-from passlens.ir import Editor, Module, Port, Role, Value
+from passlens.ir import Editor, Module, Port, Role, Step, Value
 from passlens.passes import Trace
 
 MOST_RINGS = 4
@@ -25,7 +25,7 @@ def save_step(trace: Trace, step_index: int, path: Path, request: Request) -> li
     paths = _paths(trace, request, path, path.with_name(f"{path.stem}.after{path.suffix}"))
     with Bench(trace, request) as bench:
         region = Region.between(bench.state(step_index).copy(), bench.state(step_index + 1).copy())
-        region = region.with_nodes(in_main_graph(region.states[0], trace.steps[step_index].matched))
+        region = region.with_nodes(_looked_at(trace.steps[step_index], region.states[0]))
         if not region.ids:
             raise InputError("This step changes only names or types, so there are no nodes to save.")
         _choose_inputs(bench)
@@ -50,6 +50,18 @@ def save_nodes(trace: Trace, state: int, nodes: Collection[int], path: Path, req
             raise InputError("A reproducer needs at least one operator.")
         _choose_inputs(bench)
         return _save(bench, _excerpt(bench, Region([module], ids)), paths)
+
+
+def _looked_at(step: Step, before: Module) -> set[int]:
+    """What must be there for the rewrite to happen again. An inferred step does not say, but its rewiring tells."""
+    ids = set(step.matched)
+    for old, new in step.changed if step.inferred else ():
+        for node in (before.nodes.get(value.node) for value in set(old.inputs) ^ set(new.inputs) if value):
+            if node and node.role is Role.OPERATOR:
+                ids.add(node.id)
+            elif node and node.role is Role.CONSTANT:
+                ids.update(user.id for user in before.users(node.id)[:1])
+    return in_main_graph(before, ids)
 
 
 def _paths(trace: Trace, request: Request, *models: Path) -> list[Path]:
