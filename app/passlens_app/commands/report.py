@@ -27,7 +27,7 @@ def command(file: Path, output: Path, inputs: Path | None, no_verify: bool, left
     if inputs and no_verify:
         raise InputError("--inputs are for verifying, which --no-verify leaves out.")
     qt.application(offscreen=True)
-    from passlens.debugger import exporting, verifying
+    from passlens.debugger import verifying
     from passlens.debugger.messages import View
     from passlens.files import write_text
     from passlens_app.exports.report import Checks, report_text
@@ -36,7 +36,7 @@ def command(file: Path, output: Path, inputs: Path | None, no_verify: bool, left
     subject = Subject.run(file, output, other_inputs=[inputs], **options)
     checks = None
     if not no_verify:
-        trace = exporting.trace_of(subject.session, View(subject.timeline.summary.trace))
+        trace = subject.session.trace_of(View(subject.timeline.summary.trace))
         checks = Checks(verifying.verify(trace, inputs), verifying.structural_errors(trace))
     write_text(output, report_text(subject, checks, left_to_right))
     if checks and checks.failure:

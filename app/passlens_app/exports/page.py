@@ -6,7 +6,7 @@ from xml.etree.ElementTree import Element, tostring
 from passlens.picture.sheets import legend
 from passlens.picture.sheets.composing import bare_sheet, key_sheet, times
 from passlens.picture.sheets.sheet import Figure, Phrase, Sheet
-from passlens_app.exports.svg import svg_element, writable
+from passlens_app.exports.svg import FONT_RULE, svg_element, writable
 from passlens_app.theme import Theme, theme_named
 from passlens_resources import ROOT
 
@@ -102,6 +102,7 @@ class Page:
         styles = [
             (ROOT / "report" / "style.css").read_text(encoding="utf-8"),
             *(f".ink-{ink}{{color:var(--{ink})}}" for ink in INKS),
+            FONT_RULE,
             light,
             f"@media (prefers-color-scheme: dark){{{dark}}}",
         ]

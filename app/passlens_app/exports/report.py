@@ -77,7 +77,7 @@ class _Report:
             "Findings": list(self._findings()),
         }
         anchors = {title: title.lower().replace(" ", "-") for title, parts in sections.items() if parts}
-        name, summary = self._session.document.path.absolute().name, self._summary
+        name, summary = exporting.subject_name(self._session.document), self._summary
         ran = len({row.name for row in summary.rows if row.status in (Status.RAN, Status.FAILED)})
         figures = (
             f"{counted(summary.nodes_before, 'node')} before, {summary.nodes_after:,} after. "
@@ -99,7 +99,7 @@ class _Report:
             yield tag("p", "The results were not compared: the report was made with --no-verify.", style="ink-muted")
             return
         verification = self._checks.verification
-        inputs = _sentence(verification.inputs)
+        inputs = verification.inputs and f"Compared on {verification.inputs}"
         yield _notice(*_VERDICTS[verification.outcome], verification.message, inputs)
         errors = self._checks.structural_errors
         for error in errors[:MOST_NODES_LISTED]:
@@ -188,7 +188,7 @@ class _Report:
         yield _more(len(groups) - MOST_ROWS)
         if fixes := session.fixes(view):
             yield tag("h3", "What to fix first")
-            lines = [(_sentence(fix.cause), f"{fix.count:,}", fix.effect) for fix in fixes]
+            lines = [(fix.cause, f"{fix.count:,}", fix.effect) for fix in fixes]
             yield from _long_table({"Cause": "prose", "Nodes": "number", "Without it": "prose"}, lines)
 
     def _findings(self) -> Iterator[Content]:
@@ -220,10 +220,6 @@ def _change(change: int) -> Element:
     return tag("span", signed(change), style="ink-added" if change > 0 else "ink-removed" if change else "ink-muted")
 
 
-def _sentence(text: str) -> str:
-    return text[:1].upper() + text[1:]
-
-
 def _more(count: int, name: str = "p") -> Element | None:
     return tag(name, f"… and {count:,} more", style="ink-muted") if count > 0 else None
 
@@ -239,8 +235,8 @@ def _members(hits: Sequence[Hit], count: int) -> Element:
 
 def _finding(finding: Finding) -> Element:
     summary: list[Content] = [
-        tag("b", _sentence(finding.outcome.value), style=f"ink-{_OUTCOME_INKS.get(finding.outcome, 'muted')}"),
-        f" {_sentence(finding.cause)} ",
+        tag("b", finding.outcome.value.capitalize(), style=f"ink-{_OUTCOME_INKS.get(finding.outcome, 'muted')}"),
+        f" {finding.cause} ",
         tag("span", f"{finding.source} · × {finding.count:,}", style="ink-muted small"),
     ]
     return folded(summary, _listed(finding.hits, finding.count))

@@ -9,6 +9,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from passlens.debugger.difference import Pair
 from passlens.debugger.document import Document
 from passlens.debugger.exporting import finished_session
 from passlens.debugger.messages import Offload, Position, View
@@ -42,6 +43,7 @@ class Subject:
     ) -> Subject:
         """First it makes sure that `output` can be written, and is none of the files that are read."""
         paths, options, desk, place = [file], _given(pipeline), Desk(), Place()
+        unrun = ""
         if is_workspace(file):
             workspace = Workspace.read(file)
             workspace.require_inputs(file)
@@ -49,6 +51,8 @@ class Subject:
                 print_message(f"{changed} has changed since {file} was saved.")
             paths, desk, place = workspace.paths, workspace.desk, workspace.view
             options = {"config": workspace.config, **options}
+            if workspace.plugins and "plugins" not in options:
+                unrun = f"{file} names plugins, which run only if --plugin names them: {', '.join(workspace.plugins)}"
         desk = replace(desk, target=target or desk.target, what_if=replace(desk.what_if, **what_if))
         if what_if and not desk.target:
             raise InputError("A what-if needs --target.")
@@ -56,8 +60,13 @@ class Subject:
         require_no_input(output, [file, *paths, *map(Path, named), *filter(None, other_inputs)])
         if not output.absolute().parent.is_dir():
             raise InputError(f"Cannot write {output}: there is no folder {output.parent}.")
-        document = Document(paths[0], mapped=True)
-        config = document.configure(**options)
+        document = Pair(paths[0], paths[1], mapped=True) if paths[1:] else Document(paths[0], mapped=True)
+        try:
+            config = document.configure(**options)
+        except InputError as error:
+            raise InputError(f"{error} {unrun}".strip()) from error
+        if unrun:
+            print_message(unrun)
         if desk.target:
             Session(document).check_target(desk.target)
         session, summary = finished_session(document, config)

@@ -18,8 +18,9 @@ from passlens.picture.sheets.sheet import Sheet
 from passlens_app.exports.drawing import draw_sheet
 from passlens_app.theme import FONT_FAMILY, Theme
 
-FONTS = f"{FONT_FAMILY}, 'Helvetica Neue', Arial, 'Liberation Sans', sans-serif"
-"""The others are about as wide as the first."""
+COMMON_FONT = "Arial"
+"""About as wide as ours. It is for simple viewers, which read no list of fonts."""
+FONT_RULE = f"@supports (fill:red){{text{{font-family:{FONT_FAMILY},{COMMON_FONT},'Liberation Sans',sans-serif}}}}"
 
 _UNWRITABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 _UNMEASURED = re.compile("[\u0530-\u1dff\ufb00-\ufeff]")
@@ -40,7 +41,7 @@ def writable(text: str) -> str:
 
 def svg_element(sheet: Sheet, theme: Theme) -> Element:
     size = {"width": str(sheet.width), "height": str(sheet.height), "viewBox": f"0 0 {sheet.width} {sheet.height}"}
-    root = Element("svg", {"xmlns": "http://www.w3.org/2000/svg", **size, "role": "img", "font-family": FONTS})
+    root = Element("svg", {"xmlns": "http://www.w3.org/2000/svg", **size, "role": "img", "font-family": COMMON_FONT})
     root.set("text-rendering", "geometricPrecision")
     SubElement(root, "title").text = writable(sheet.title)
     draw_sheet(cast(QPainter, _Recorder(root)), sheet, theme)
@@ -49,6 +50,9 @@ def svg_element(sheet: Sheet, theme: Theme) -> Element:
 
 def svg_bytes(sheet: Sheet, theme: Theme) -> bytes:
     root = svg_element(sheet, theme)
+    style = Element("style")
+    style.text = FONT_RULE
+    root.insert(1, style)
     for element in root.iterfind(".//*"):
         element.tail = "\n"
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{tostring(root, "unicode")}\n'.encode()

@@ -141,11 +141,11 @@ class Exporting(QObject):
         self._window.files.ask_for_path(
             "Export a picture",
             f"{choices.kind.upper()} pictures (*.{choices.kind})",
-            partial(self._write, sheet, choices),
+            partial(self.write, sheet, choices),
             save_as=f"{file.path.stem}.{stage}.{choices.kind}",
         )
 
-    def _write(self, sheet: Sheet, choices: Choices, path: Path) -> None:
+    def write(self, sheet: Sheet, choices: Choices, path: Path) -> None:
         from passlens_app.exports.formats import save_sheet
 
         self._window.tell(f"Saving {path}…")

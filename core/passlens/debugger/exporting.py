@@ -2,12 +2,13 @@
 
 import queue
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from msgspec.structs import replace
 
 from passlens.debugger import aiming, placing, tables
+from passlens.debugger.difference import Pair
 from passlens.debugger.document import Document
 from passlens.debugger.messages import OffloadSummary, PassRow, Position, Summary, View
 from passlens.debugger.session import Session
@@ -16,7 +17,7 @@ from passlens.debugger.summary import summarize
 from passlens.debugger.timeline import ORIGINAL, WHOLE, Timeline
 from passlens.errors import InputError, unknown_name
 from passlens.ir import Change, Node, Outcome, Remark, Role
-from passlens.passes import Config, Status, Trace
+from passlens.passes import Config, Status
 from passlens.picture.arrangement import Arrangement, Folding
 from passlens.picture.scene import Box, Kind, Side, oriented
 from passlens.picture.sheets.composing import compose, times
@@ -48,10 +49,9 @@ def finished_session(document: Document, config: Config) -> tuple[Session, Summa
     raise event
 
 
-def trace_of(session: Session, view: View) -> Trace:
-    trace = session.scenery(view).trace
-    assert trace is not None
-    return trace
+def subject_name(document: Document) -> str:
+    paths = [document.path, document.other_path] if isinstance(document, Pair) else [document.path]
+    return " and ".join(path.resolve().name if path.name in ("", "..") else path.name for path in paths)
 
 
 def offload_of(session: Session, view: View) -> OffloadSummary | None:
@@ -81,10 +81,11 @@ class _Teller:
     position: Position
     request: Request
     pinned: str
+    _remarks: list[Phrase] = field(default_factory=list)
+    """For the caption: what choosing the figures has to own up to."""
 
     def story(self) -> Story:
         extent, view = self.request.extent, self.scenery.view
-        self._remarks: list[Phrase] = []
         footnotes: list[Phrase] = []
         if extent is Extent.VIEW:
             figures = self._view()
@@ -105,7 +106,7 @@ class _Teller:
         if extent not in (Extent.VIEW, Extent.SELECTION) and not is_embedded:
             footnotes += self._notes_not_in(figures)
         title, about = self._caption(has_figures=bool(figures))
-        title = title if is_embedded else f"{self.session.document.path.absolute().name} · {title}"
+        title = title if is_embedded else f"{subject_name(self.session.document)} · {title}"
         failure = self._failure() if self._has_failed or not is_embedded else ()
         remarks = (*about, *self._offload(), *failure, *self._remarks)
         return Story(title, tuple(self._counts()), remarks, tuple(figures), tuple(footnotes))
@@ -117,7 +118,7 @@ class _Teller:
         trace = self.scenery.trace
         if trace is None or self.scenery.view.trace < 0:
             return None
-        return Timeline(summarize(0, trace, self.session.document.registry, running=False))
+        return Timeline(summarize(0, trace, self.session.document, running=False))
 
     @cached_property
     def _row(self) -> PassRow | None:
@@ -188,6 +189,7 @@ class _Teller:
         scenery = self.scenery
         pieces = (piece for figure in figures for pane in figure.panes for piece in pane.pieces)
         badged = {card.node for piece in pieces for card in piece.cards if card.gravest and card.kind is Kind.NODE}
+        badged &= scenery.span.latest.keys()
         told = {text for figure in figures for text, _ in figure.remarks}
         remarks = [*scenery.remarks, *(each for placement in scenery.placements or () for each in placement.problems)]
         placed = [(each, None) for each in remarks if each.node in badged and each.message not in told]
@@ -279,7 +281,7 @@ class _Teller:
             raise unknown_name("node", self.request.selection.label, labels)
         folds = (item for item in scenery.layout.cards.cards_of(node.id) if item.kind in (Kind.FOLD, Kind.GROUP))
         nodes = [node.id, *(member for item in folds for member in item.members)]
-        span = Span(scenery.state(view.before), scenery.span.steps[self._times[0] : self._times[1]])
+        span = Span(scenery.state(view.before), scenery.span.steps[self._times[0] : self._times[1]], ends_only=True)
         overlays, layout = scenery.comparison.overlays, scenery.layout
         part = excerpt(
             span,

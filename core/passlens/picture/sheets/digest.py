@@ -2,9 +2,12 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from passlens.ir import Module
+from passlens.picture.arrangement import Arrangement
 from passlens.picture.comparison import Comparison
+from passlens.picture.layout import Layout
 from passlens.picture.scene import Side
 from passlens.picture.sheets.composing import COLUMN, times
 from passlens.picture.sheets.excerpts import Excerpt, excerpt
@@ -35,9 +38,18 @@ class Digest:
     has_target: bool
     """Then partitions are those of the comparison's two states. Other groups are shown as each step found them."""
 
+    @cached_property
+    def _layout(self) -> Layout:
+        """One that knows the state at each step."""
+        layout = self.comparison.layout
+        if not layout.span.ends_only:
+            return layout
+        arrangement = Arrangement(horizontal=layout.horizontal)
+        return Layout(Span(self.state(0), layout.span.steps), layout.hints, arrangement, only=())
+
     def figures(self) -> tuple[list[Figure], list[Phrase]]:
         """With footnotes that list the kinds for which there is no room."""
-        found = repeats(self.comparison)
+        found = repeats(self._layout, self.comparison.before, self.comparison.after)
         ranked = most_telling(found)
         most = min(max(MOST_FIGURES, len({repeat.rule for repeat in found})), 2 * MOST_FIGURES)
         most = len(found) if len(found) <= most + SPARE_FIGURES else most
@@ -51,7 +63,7 @@ class Digest:
         return [drawn[id(repeat)] for repeat in found if id(repeat) in drawn], _listed(rest)
 
     def _figure(self, repeat: Repeat) -> Figure:
-        whole, span = self.comparison, self.comparison.layout.span
+        whole, span = self.comparison, self._layout.span
         occurrence = self._example(repeat)
         step = span.steps[occurrence.time]
         is_alone = whole.after - whole.before == 1
@@ -73,7 +85,7 @@ class Digest:
 
     def _ever_fewer(self, occurrence: Occurrence, most: int) -> Iterator[list[int]]:
         """All its nodes; then without the bodies of graphs that come or go whole; then those nearest to the first."""
-        span, time, nodes = self.comparison.layout.span, occurrence.time, list(occurrence.nodes)
+        span, time, nodes = self._layout.span, occurrence.time, list(occurrence.nodes)
         if len(nodes) <= most:
             yield nodes
         graphs = {node: span.latest[node].graph for node in nodes}
@@ -91,7 +103,7 @@ class Digest:
         return next((each for each in repeat.occurrences if noted.intersection(each.nodes)), repeat.occurrences[0])
 
     def _excerpt(self, time: int, nodes: Sequence[int]) -> Excerpt:
-        whole, layout = self.comparison, self.comparison.layout
+        whole, layout = self.comparison, self._layout
         before, after = whole.overlays[Side.BEFORE], whole.overlays[Side.AFTER]
         if not self.has_target:
             before = replace(before, groups=list(self.state(time).groups))

@@ -57,7 +57,7 @@ def _change_keys(cards: list[Card], pieces: list[Piece]) -> Iterator[Key]:
         label = Label(_SWATCH, "f32", 0, changed=True)
         yield Pane("", _SWATCH, (Piece(0, _SWATCH, (), (), (label,), None),)), "new type"
     if any(card.changes_inside for card in cards):
-        yield _sample(12, changes_inside=2), "changes inside"
+        yield _sample(8, changes_inside=2, box=Box(4, 0, 22, 12)), "changes inside"
 
 
 def _other_keys(cards: list[Card], pieces: list[Piece]) -> Iterator[Key]:

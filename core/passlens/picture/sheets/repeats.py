@@ -38,11 +38,11 @@ class Repeat:
         return sum(occurrence.count for occurrence in self.occurrences)
 
 
-def repeats(comparison: Comparison) -> list[Repeat]:
-    """In the order in which they first happen."""
+def repeats(layout: Layout, before: int, after: int) -> list[Repeat]:
+    """In the order in which they first happen. The layout's span must know every state between the two times."""
     found: dict[Hashable, Repeat] = {}
-    for time in range(comparison.before, comparison.after):
-        reader = _StepReader(comparison.layout, time)
+    for time in range(before, after):
+        reader = _StepReader(layout, time)
         for signature, summary, occurrence in reader.occurrences():
             rule = reader.step.rule
             found.setdefault((rule, summary, signature), Repeat(rule, summary)).occurrences.append(occurrence)
