@@ -5,6 +5,7 @@ python tools/dev.py demo        open the window on a bundled example
 python tools/dev.py test [...]  run the tests; further arguments go to pytest
 python tools/dev.py lint        ruff, mypy and import-linter
 python tools/dev.py wheel       build the wheel, install it and a git URL elsewhere, and run both
+python tools/dev.py benchmark [NAME...]  time everything, or some parts
 python tools/dev.py lock        write requirements.lock anew from pyproject.toml
 """
 
@@ -91,12 +92,18 @@ def wheel() -> None:
             run(program("python", environment), ROOT / "tools/try_installed.py", folder=scratch)
 
 
+def benchmark() -> None:
+    install_system_libraries(on_screen=False)
+    install(ENVIRONMENT, "-c", LOCK, "--group", "benchmarks")
+    run(program("python"), "-m", "tests.benchmarks", *sys.argv[2:])
+
+
 def lock() -> None:
     options = ["--universal", "--python-version", "3.11", "--group", "dev", "--no-header", "--no-annotate"]
     run(program("uv"), "pip", "compile", "-q", *options, "pyproject.toml", "-o", LOCK)
 
 
-TASKS: dict[str, Callable[[], None]] = {task.__name__: task for task in (demo, test, lint, wheel, lock)}
+TASKS: dict[str, Callable[[], None]] = {task.__name__: task for task in (demo, test, lint, wheel, benchmark, lock)}
 
 if __name__ == "__main__":
     if sys.version_info < (3, 11):  # noqa: UP036

@@ -11,7 +11,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from tests.support import MODELS, SHARED
+from tests.benchmarks.models import real_models
+from tests.support import SHARED
 
 REPEATS = 3
 
@@ -31,9 +32,7 @@ def netron(model):
 
 def main(arguments=()):
     print("| model | Passlens | Netron | ratio |\n| --- | --- | --- | --- |")
-    for model in (
-        map(Path, arguments) if arguments else [MODELS / f"{name}.onnx" for name in ("minilm", "kokoro", "piper")]
-    ):
+    for model in [*map(Path, arguments)] or real_models():
         times = [(ours(model), netron(model)) for _ in range(REPEATS)]
         mine, theirs = (statistics.median(column) for column in zip(*times, strict=True))
         print(f"| {model.stem} | {mine:.2f} s | {theirs:.2f} s | {theirs / mine:.1f}x |", flush=True)

@@ -20,7 +20,7 @@ from passlens_app import qt
 from passlens_app.launch import Launch
 from passlens_app.window.main_window import DEFAULT_SIZE, MainWindow
 from tests.benchmarks.graphs import SHAPES, generate
-from tests.support import MODELS
+from tests.benchmarks.models import real_models
 
 HEADINGS = [
     "model",
@@ -111,7 +111,7 @@ def main(arguments=()):
     app = qt.application(offscreen=not qt.has_display())
     print(f"| {' | '.join(HEADINGS)} |\n|{' --- |' * len(HEADINGS)}")
     with tempfile.TemporaryDirectory() as scratch:
-        models = [*map(Path, arguments)] or [MODELS / f"{name}.onnx" for name in ("minilm", "kokoro", "piper")]
+        models = [*map(Path, arguments)] or real_models()
         if not arguments:
             with ProcessPoolExecutor(1) as pool:
                 models += pool.map(

@@ -16,6 +16,7 @@ from passlens_app.window.look import ElidedLabel, Look, clear, panel, stack
 from passlens_app.window.navigator import Navigator
 
 WIDEST_NAME = 150
+LONGEST_BESIDE = 110
 _NAME_FONT = Font(12, "medium")
 
 
@@ -89,6 +90,11 @@ def _text(text: str) -> str:
     return re.sub(r" (?= )", "&nbsp;", escape(text)).replace("\n", "<br>")
 
 
+def _spaced(text: str) -> str:
+    """Lets a shape with named sizes wrap between them."""
+    return re.sub(r"\[[^\]]*[a-zA-Z][^\]]*\]", lambda shape: shape[0].replace("×", " × "), text)
+
+
 def _span(text: str, theme: Theme, colour: str, style: str = "") -> str:
     return f"<span style='color: {theme[colour].name()}; {style}'>{_text(text)}</span>"
 
@@ -111,7 +117,7 @@ def _page(inspection: Inspection, theme: Theme) -> str:
     for heading, rows in inspection.sections:
         words = _span(heading.upper(), theme, "muted", "font-size: 11px; font-weight: 500")
         rule = f"padding: 15px 0 4px 0; border-bottom: 1px solid {theme['border'].name()}"
-        longest = max((text_width(_row_name(row), _NAME_FONT) for row in rows if row.outcome is None), default=0)
+        longest = max((text_width(_row_name(row), _NAME_FONT) for row in rows if not _is_wide(row)), default=0)
         parts += [
             "<table width='100%' cellspacing='0' cellpadding='0' style='font-size: 12px'>",
             f"<tr><td colspan='2' style='{rule}'>{words}</td></tr>",
@@ -119,6 +125,12 @@ def _page(inspection: Inspection, theme: Theme) -> str:
             "</table>",
         ]
     return "".join(parts)
+
+
+def _is_wide(row: Row) -> bool:
+    """Whether its text goes under its name, for want of room beside it."""
+    is_long = len(row.text) > LONGEST_BESIDE or text_width(row.name, _NAME_FONT) > WIDEST_NAME
+    return row.outcome is not None or is_long or not (row.name or row.text)
 
 
 def _row_name(row: Row) -> str:
@@ -129,7 +141,7 @@ def _row(row: Row, theme: Theme, name_width: int) -> str:
     target = "" if row.node is None else f"node:{row.node}" + ("" if row.step is None else f"@{row.step}")
     lines = [_link(target, row.text, theme) if target else _text(row.text)] if row.text else []
     if row.note:
-        lines.append(_span(re.sub(r"(?<=[^\W\d])×|×(?=[^\W\d])", " × ", row.note), theme, "muted"))
+        lines.append(_span(_spaced(row.note), theme, "muted"))
     if row.was is not None:
         lines.append(_span("was ", theme, "muted") + _span(row.was, theme, "removed"))
     if row.outcome is not None:
@@ -142,5 +154,8 @@ def _row(row: Row, theme: Theme, name_width: int) -> str:
     if row.change is not Change.NONE:
         words = _text(_row_name(row))
         name = f"<span style='color: {theme.change(row.change).name()}; font-weight: 500'>{words}</span>"
+    if _is_wide(row):
+        body = "<br>".join([name, *lines] if row.name else lines)
+        return f"<tr><td colspan='2' style='padding-top: 6px'>{body}</td></tr>"
     body, top = "<br>".join(lines), "style='padding-top: 5px'"
     return f"<tr><td width='{name_width}' style='padding: 5px 6px 0 0'>{name}</td><td {top}>{body}</td></tr>"

@@ -241,7 +241,7 @@ class Navigator(QObject):
         if timeline and not timeline.summary.cancelled:
             self.position = position
         view = timeline.view(position, self.arrangement) if timeline else View(arrangement=self.arrangement)
-        since = view.before
+        since = view.after if self.pinned else view.before
         if self.mode is Mode.AFTER:
             view = replace(view, start=view.after, end=view.after, before=view.after)
         (goal, nodes), self._wish, self._is_asking = self._wish, None, True

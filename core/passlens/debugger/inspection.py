@@ -18,6 +18,7 @@ from passlens.picture.scene import Side
 MOST_ROWS = 40
 MOST_RELATED = 6
 LONGEST_TEXT = 600
+LONGEST_FACT = 300
 LONGEST_TRACEBACK = 3000
 
 _SEVERITY = {outcome: place for place, outcome in enumerate(Outcome)}
@@ -70,7 +71,7 @@ def inspect(dialect: Dialect, scenery: Scenery, wanted: int | None, rule: str | 
         ("Outputs", describer.graph_members(Role.OUTPUT) if node.role is Role.GRAPH else describer.outputs()),
         ("Graphs", describer.other_graphs()),
         ("History", history_rows(trace, *scenery.stage.lineage(trace), node, steps) if trace and trace.steps else ()),
-        ("About", (Row(name, text[:LONGEST_TEXT]) for name, text in hints.facts(node))),
+        ("About", (Row(name, _text(text.strip(), LONGEST_FACT)) for name, text in hints.facts(node))),
     ]
     graphs = [(link.node, link.label) for link in node.links]
     graphs += [(value.node, module[value.node].label) for value in node.inputs if value is not None]
@@ -95,14 +96,14 @@ def _limited(rows: list[Row]) -> tuple[Row, ...]:
     )
 
 
-def _text(value: Any) -> str:
+def _text(value: Any, longest: int = LONGEST_TEXT) -> str:
     if isinstance(value, list | tuple) and value and all(isinstance(item, Mapping) for item in value):
         text = "\n".join(
             "• " + ", ".join(value_text(part) for part in item.values() if part is not None) for item in value
         )
     else:
         text = str(value.type) if isinstance(value, Tensor) else value_text(value)
-    return text if len(text) <= LONGEST_TEXT else f"{text[:LONGEST_TEXT]}…"
+    return text if len(text) <= longest else f"{text[:longest]}…"
 
 
 def _numbers(attrs: Mapping[str, Any]) -> str:

@@ -136,14 +136,15 @@ class Session:
         view, comparison, outline = scenery.view, scenery.comparison, scenery.layout.outline
         goal, focus, box = aiming.locate(scenery, aim)
         region = aim.region if box is None else box if goal is Goal.START else aiming.around(box, aim.region, goal)
-        step = scenery.span.steps[comparison.before] if view.after - view.before == 1 else None
+        first = aim.since if view.before == view.after and view.trace > 0 else view.before
+        step = scenery.trace.steps[first] if scenery.trace and view.after - first == 1 else None
         return Shown(
             view,
             scenery.layout_number,
             outline,
             comparison.marks(),
             aiming.crumbs(scenery),
-            step_row(step, skip_of(scenery.trace, view.before)) if step and scenery.trace else None,
+            step_row(step, skip_of(scenery.trace, first)) if step and scenery.trace else None,
             step.matched[: aiming.MOST_FRAMED] if step and not step.inferred else (),
             comparison.counts(),
             (scenery.state(view.before).operator_count, scenery.state(view.after).operator_count),

@@ -43,8 +43,11 @@ class Timeline:
         return position_of(row, min(position.step, row.steps - 1) if position.step is not None and row.steps else None)
 
     def named(self, name: str, step: int | None = None) -> Position:
-        """For `--pass` and `--step`, which counts from 1. `NAME#2` is a pass's second run, and `all` is `WHOLE`."""
-        row = self.row(Position(name))
+        """For `--pass` and `--step`, which counts from 1. `all` is `WHOLE`.
+
+        A bare name is the first run of the pass that did something, and `NAME#2` its second run.
+        """
+        row = next((each for each in self._active if each.name == name), None) or self.row(Position(name))
         if row is None and name == WHOLE_NAME:
             return WHOLE if step is None else self.after_steps(step)
         row = row or next((each for each in self.summary.rows if f"{each.name}#{each.repeat + 1}" == name), None)

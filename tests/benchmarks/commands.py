@@ -1,0 +1,120 @@
+"""Every command and the Python API as whole processes: on real models, at ten times the nodes, and with huge weights.
+
+Usage: commands [real] [scaling] [weights]. Memory is the peak of the sum over the process and its children (Linux).
+"""
+
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import onnx
+from onnx import TensorProto, helper
+
+from tests.benchmarks.graphs import SHAPES, generate
+from tests.benchmarks.models import real_models
+
+PASSLENS = Path(sys.executable).with_name("passlens")
+API = "import passlens, sys; trace = passlens.run(sys.argv[1]); [step.why for step in trace.steps]; trace.state(1)"
+
+
+def commands(model, scratch):
+    return {
+        "window": [PASSLENS, model, "--screenshot", f"{scratch}/window.png"],
+        "run -o": [PASSLENS, "run", model, "-o", f"{scratch}/out.onnx"],
+        "API": [sys.executable, "-c", API, model],
+        "check": [PASSLENS, "check", model, "--target", "nnapi", "--json"],
+        "diff": [PASSLENS, "diff", model, f"{scratch}/out.onnx", "--json"],
+        "verify": [PASSLENS, "verify", model],
+        "shot": [PASSLENS, "shot", model, "--pass", "all", "-o", f"{scratch}/shot.svg"],
+        "report": [PASSLENS, "report", model, "--no-verify", "-o", f"{scratch}/report.html"],
+    }
+
+
+def resident_bytes(pid):
+    with suppress(OSError):
+        children = (
+            int(child)
+            for task in Path(f"/proc/{pid}/task").iterdir()
+            for child in (task / "children").read_text().split()
+        )
+        return int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * 4096 + sum(map(resident_bytes, children))
+    return 0
+
+
+def measure(command):
+    """Seconds and megabytes."""
+    start, peak = time.perf_counter(), 0
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
+        while process.poll() is None:
+            peak = max(peak, resident_bytes(process.pid))
+            time.sleep(0.01)
+    assert process.returncode in (0, 1), command
+    return time.perf_counter() - start, peak / 1e6
+
+
+def row(*cells):
+    print(f"| {' | '.join(cells)} |", flush=True)
+
+
+def heading(first):
+    names = commands("", "")
+    row(first, *names)
+    row(*["---"] * (len(names) + 1))
+
+
+def real(scratch):
+    heading("seconds")
+    for model in real_models():
+        row(model.stem, *(f"{measure(command)[0]:.2f}" for command in commands(model, scratch).values()))
+
+
+def scaling(scratch):
+    heading("100,000 nodes (times 10,000)")
+    for shape in SHAPES:
+        models = [generate(shape, size, f"{scratch}/{size}.onnx") for size in (10_000, 100_000)]
+        small, large = ([measure(command) for command in commands(model, scratch).values()] for model in models)
+        for column, unit in enumerate(("{:.1f} s", "{:,.0f} MB")):
+            cells = (
+                f"{unit.format(b[column])} ({b[column] / a[column]:.0f}x)" for a, b in zip(small, large, strict=True)
+            )
+            row(shape, *cells)
+
+
+def weights(scratch):
+    """A chain of MatMuls over 3 GB of external weights, which all differ."""
+    side, layers = 4096, 45
+    size = side * side * 4
+    tensors = []
+    with Path(scratch, "heavy.data").open("wb") as data:
+        for layer in range(layers):
+            data.write(bytes([layer + 1]) * size)
+            tensors.append(
+                TensorProto(name=f"w{layer}", dims=[side, side], data_type=TensorProto.FLOAT, data_location=1)
+            )
+            for key, value in (("location", "heavy.data"), ("offset", layer * size), ("length", size)):
+                tensors[-1].external_data.add(key=key, value=str(value))
+    nodes = [helper.make_node("MatMul", [f"x{n}", f"w{n}"], [f"x{n + 1}"]) for n in range(layers)]
+    x, y = (helper.make_tensor_value_info(f"x{n}", TensorProto.FLOAT, [1, side]) for n in (0, layers))
+    graph = helper.make_graph(nodes, "heavy", [x], [y], tensors)
+    onnx.save(
+        helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8), f"{scratch}/heavy.onnx"
+    )
+    heavy = commands(f"{scratch}/heavy.onnx", scratch)
+    heavy["window"] += ["--pass", "all"]
+    heading("3 GB of weights")
+    row("", *("{:.1f} s, {:,.0f} MB".format(*measure(command)) for command in heavy.values()))
+
+
+def main(arguments=()):
+    for part in (real, scaling, weights):
+        if not arguments or part.__name__ in arguments:
+            with tempfile.TemporaryDirectory() as scratch:
+                part(scratch)
+            print()
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])
