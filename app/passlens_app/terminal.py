@@ -1,12 +1,29 @@
 """What the commands print."""
 
-import json
-import math
+import codecs
+import io
 import sys
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from passlens.json_text import indented
+
 _ESCAPES = {code: f"\\x{code:02x}" for code in (*range(9), *range(11, 32), *range(127, 160))}
+_IN_ASCII = {"−": "-", "–": "-", "─": "-", "×": "x", "→": "->", "…": "...", "≤": "<=", "≥": ">=", "·": "."}
+
+
+def accept_any_encoding() -> None:
+    """What the terminal cannot show is then spelt in ASCII, or as an escape."""
+    codecs.register_error("passlens", _respelt)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="passlens")
+
+
+def _respelt(error: UnicodeError) -> tuple[str, int]:
+    assert isinstance(error, UnicodeEncodeError)
+    text = error.object[error.start : error.end].translate(str.maketrans(_IN_ASCII))
+    return text.encode("ascii", "backslashreplace").decode(), error.end
 
 
 def plain(text: object) -> str:
@@ -23,16 +40,7 @@ def print_message(text: str) -> None:
 
 
 def print_json(report: Mapping[str, Any]) -> None:
-    print(json.dumps(_strict(report), indent=2, default=str))
-
-
-def _strict(value: Any) -> Any:
-    """JSON has no infinity and no NaN, so they become words."""
-    if isinstance(value, Mapping):
-        return {key: _strict(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_strict(item) for item in value]
-    return str(value) if isinstance(value, float) and not math.isfinite(value) else value
+    print(indented(report, strict=True))
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]], numeric: Iterable[str] = ()) -> None:

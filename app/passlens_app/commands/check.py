@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from passlens.errors import InputError
+from passlens.files import real_path
 from passlens.wording import counted
 from passlens_app.options import FILE, json_option, offload_options, pipeline_options
 from passlens_app.terminal import plain, print_json, print_line, print_message, print_table
@@ -70,7 +71,7 @@ def command(
     prints_csv = str(csv_path) == "-"
     if prints_csv and as_json:
         raise InputError("--json and '--csv -' cannot both be printed. Give --csv a file.")
-    if csv_path and csv_path.resolve() in (file.resolve(), Path(target or "").resolve()):
+    if csv_path and real_path(csv_path) in (real_path(file), real_path(Path(target or ""))):
         raise InputError(f"--csv would overwrite {csv_path}, which is an input.")
     document = Document(file, mapped=True)
     if target is None and (names := offloading.target_titles(document.dialect.name)):
@@ -163,15 +164,16 @@ def _print_placement(placement: Placement, gains: list[Gain], everything: bool) 
         [[gain.cause, len(gain.nodes), gain.effect, _example(placement, gain)] for gain in gains],
         everything,
     )
+    has_ends = any("ended_by" in group.details for group in placement.partitions)
     _print_rows(
-        ["partition", "nodes", "from", "crossing", "ends at"],
+        ["partition", "nodes", "from", "crossing", "ends at" if has_ends else "why"],
         [
             [
                 group.label,
                 len(group.nodes),
                 nodes[group.nodes[0]].label,
                 _crossing(group.details),
-                group.details.get("ended_by", ""),
+                group.details.get("ended_by", "") if has_ends else group.reason,
             ]
             for group in placement.partitions
         ],

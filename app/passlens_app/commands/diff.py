@@ -23,14 +23,18 @@ def command(a: Path, b: Path, as_json: bool) -> int:
         print_json(report)
     else:
         _print_report(report)
-    return 0 if report["same"] else 1
+    return 0 if report["same"] and not report["error"] else 1
 
 
 def _print_report(report: dict[str, Any]) -> None:
+    error = report["error"]
     for warning in report["warnings"][:MOST_WARNINGS]:
-        print_message(warning)
+        if not error or warning != error["message"]:
+            print_message(warning)
     if (more := len(report["warnings"]) - MOST_WARNINGS) > 0:
         print_message(f"… and {more:,} more, which --json lists.")
+    if error:
+        print_message(f"read failed, so what could be read was compared: {error['message']}")
     entries = [{**entry, "change": change} for change in MARKS for entry in report[change]]
     for entry in (*entries, *report["others"]):
         name = "" if entry["name"] == entry["op"] else f"  {entry['name']}"

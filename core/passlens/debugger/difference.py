@@ -10,6 +10,7 @@ from passlens.dialects import dialect_named, dialect_of
 from passlens.dialects.base import Dialect
 from passlens.dialects.series import SeriesDialect
 from passlens.errors import InputError
+from passlens.files import is_folder
 from passlens.ir import Change, Module, Node, Outcome, Role, Tensor
 from passlens.ir.matching import Matching, match
 from passlens.ir.module import file_order
@@ -45,6 +46,8 @@ class Difference:
     """Inputs, outputs, graphs and named constants that differ."""
     warnings: list[str] = field(default_factory=list)
     """What could not be read, and so was not compared."""
+    errors: list[dict[str, Any]] = field(default_factory=list)
+    """For each file whose graph is broken, the error that `run` gives."""
 
     def __bool__(self) -> bool:
         return bool(self.added or self.removed or self.changed or self.rewired or self.others)
@@ -57,13 +60,15 @@ class Difference:
             **{key: [entry.plain() for entry in entries] for key, entries in lists.items()},
             "others": [{**entry.plain(), "change": entry.change.value} for entry in self.others],
             "warnings": self.warnings,
+            "error": next(iter(self.errors), None),
         }
 
 
 def compare(a: Module | PathArgument, b: Module | PathArgument) -> Difference:
     """Compares two files or states of one dialect, whatever their names, numbering and order."""
     difference = Difference()
-    old, new = (_module(source, difference.warnings) for source in (a, b))
+    old, new = (_module(source, difference) for source in (a, b))
+    difference.warnings[:] = dict.fromkeys(difference.warnings)
     dialect = dialect_named(old.dialect)
     _require_one_dialect(a, dialect, b, dialect_named(new.dialect))
     matching = match(old, new, dialect.origin, dialect.has_ordered_interface)
@@ -89,17 +94,22 @@ def _is_named_value(node: Node) -> bool:
     return any(port.name for port in node.outputs)
 
 
-def _module(source: Module | PathArgument, warnings: list[str]) -> Module:
+def _module(source: Module | PathArgument, difference: Difference) -> Module:
     if isinstance(source, Module):
         return source
     reading = _dialect_of_file(Path(source)).read(Path(source))
     problems = (remark for remark in reading.remarks if remark.outcome in (Outcome.ERROR, Outcome.WARNING))
-    warnings += [f"{source}: {remark.message}" for remark in problems]
+    difference.warnings.extend(f"{source}: {remark.message}" for remark in problems)
+    if fault := reading.fault:
+        node = None if fault.node is None else reading.module[fault.node].label
+        difference.errors.append(
+            {"pass": "read", "kind": fault.rule, "node": node, "message": f"{source}: {fault.message}"}
+        )
     return reading.module
 
 
 def _dialect_of_file(path: Path) -> Dialect:
-    if path.is_dir():
+    if is_folder(path):
         raise InputError(f"{path} is a folder. Compare two of its files, or open it alone as a timeline.")
     return dialect_of(path)
 

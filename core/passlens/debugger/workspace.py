@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import math
 import os
 from collections.abc import Callable
 from pathlib import Path, PurePath
@@ -14,11 +15,11 @@ from msgspec.structs import replace
 from passlens.debugger.breakpoints import Breakpoint
 from passlens.debugger.messages import Mode, NodeName, Note, Position
 from passlens.errors import InputError
-from passlens.files import reading, write_text
+from passlens.files import reading, real_path, write_text
 from passlens.offload.verdict import AS_IT_IS, WhatIf
 from passlens.passes import Config
 from passlens.picture.arrangement import Arrangement
-from passlens.schema import convert, read_json
+from passlens.schema import convert, read_json, require_version
 
 FORMAT = "passlens-workspace"
 VERSION = 1
@@ -74,15 +75,18 @@ class Workspace(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         data = read_json(path)
         if not isinstance(data, dict) or data.get("format") != FORMAT:
             raise InputError(f"{path} is not a Passlens workspace.")
-        if data.get("version") != VERSION:
-            raise InputError(f"{path} has version {data.get('version')}, and this Passlens reads version {VERSION}.")
+        if "version" not in data:
+            raise InputError(f"{path} has no key 'version'.")
+        require_version(path, data["version"], VERSION)
         workspace = convert(data, cls, path)
         if len(workspace.inputs) not in (1, 2) or not 1e-7 < workspace.view.zoom < 100:
             raise InputError(f"{path}: a workspace has one or two inputs, and a zoom between 0 and 100.")
-        return workspace._with_paths(lambda stored: os.path.normpath(path.absolute().parent / stored))
+        if not all(map(math.isfinite, workspace.view.offset)):
+            raise InputError(f"{path}, at view.offset: expected two finite numbers.")
+        return workspace._with_paths(lambda stored: os.path.normpath(_folder_of(path) / stored))
 
     def write(self, path: Path) -> None:
-        stored = self._with_paths(lambda absolute: _relative(absolute, path.absolute().parent))
+        stored = self._with_paths(lambda absolute: _relative(absolute, _folder_of(path)))
         write_text(path, msgspec.json.format(msgspec.json.encode(stored)).decode() + "\n")
 
     def _with_paths(self, moved: Callable[[str], str]) -> Workspace:
@@ -137,6 +141,11 @@ def content_hash(path: Path) -> str:
         return hashlib.sha256(listing.encode(errors="surrogateescape")).hexdigest()
     with reading(path) as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _folder_of(path: Path) -> Path:
+    """That of the real file, so that a workspace means the same through a link to it."""
+    return (real_path(path) if path.is_symlink() else path.absolute()).parent
 
 
 def _relative(path: str, folder: Path) -> str:

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import importlib
+import os
 import re
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from passlens.errors import InputError, unknown_name
-from passlens.files import reading
+from passlens.files import is_folder, is_stream, reading, require_content, unreadable
 
 if TYPE_CHECKING:
     from passlens.dialects.base import Dialect
@@ -37,14 +38,12 @@ def dialect_named(name: str) -> Dialect:
 
 
 def dialect_of(path: Path) -> Dialect:
-    if path.is_dir():
+    if is_folder(path):
         return _folder_dialect(path)
+    if is_stream(path):
+        raise InputError(f"{path} is a pipe or a device. Save the graph to a file first.")
     with reading(path) as file:
-        head = file.read(64)
-        if not head:
-            raise InputError(f"{path} is empty.")
-        if head.startswith(b"version https://git-lfs"):
-            raise InputError(f"{path} is a Git LFS pointer, not the file itself. Fetch it with 'git lfs pull'.")
+        require_content(path, head := file.read(64))
         if path.suffix.lower() == ".json":
             return _json_dialect(path, head + file.read())
     for name, suffixes in SUFFIXES.items():
@@ -73,12 +72,12 @@ def files_under(folder: Path, suffixes: tuple[str, ...], depth: int = DEEPEST_SU
     try:
         paths = [path for path in folder.iterdir() if not path.name.startswith(".")]
     except OSError as error:
-        raise InputError(f"Cannot read {folder}: {error.strerror or error}.") from error
+        raise unreadable(folder, error) from error
     found = []
     for path in sorted(paths, key=lambda path: natural_order(path.stem)):
-        if path.suffix.lower() in suffixes and path.is_file():
+        if path.suffix.lower() in suffixes and not is_folder(path) and not is_stream(path):
             found.append(path)
-        elif depth and path.is_dir():
+        elif depth and is_folder(path) and os.access(path, os.R_OK):
             found += files_under(path, suffixes, depth - 1)
     return found
 

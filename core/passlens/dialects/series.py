@@ -43,7 +43,7 @@ class Series:
         try:
             reading = self._dialect.read(path)
         except InputError as error:
-            context.remark(Remark(None, "unreadable-file", Outcome.WARNING, str(error), cause="A file was skipped"))
+            context.remark(skipped_file(error))
             return
         is_ordered = self._dialect.has_ordered_interface
         ids = follow(context, reading.module, origin=self._dialect.origin, ordered_interface=is_ordered)
@@ -74,6 +74,10 @@ class Series:
             raise InputError(f"{source} has changed since it was opened. Open it again.")
 
 
+def skipped_file(error: InputError) -> Remark:
+    return Remark(None, "unreadable-file", Outcome.WARNING, str(error), cause="A file was skipped")
+
+
 def _stamp(path: Path) -> object:
     return (path.stat().st_size, path.stat().st_mtime_ns) if path.exists() else None
 
@@ -87,8 +91,16 @@ class SeriesDialect(Dialect):
         self.has_ordered_interface = inner.has_ordered_interface
 
     def read(self, path: Path) -> Reading:
-        paths = snapshot_files(path)
-        return self.starting_with(self._inner.read(paths[0]), paths, lists_first=True)
+        paths, problems = snapshot_files(path), []
+        for index, first in enumerate(paths):
+            try:
+                reading = self._inner.read(first)
+            except InputError as error:
+                problems.append(error)
+            else:
+                reading = replace(reading, remarks=(*map(skipped_file, problems), *reading.remarks))
+                return self.starting_with(reading, paths[index:], lists_first=True)
+        raise problems[0]
 
     def starting_with(self, reading: Reading, paths: Sequence[Path], lists_first: bool) -> Reading:
         """`reading` is of the first file. With `lists_first`, that file has a pass too, which is idle."""

@@ -5,12 +5,13 @@ from __future__ import annotations
 import hashlib
 import math
 from collections.abc import Hashable, Iterable, Iterator, Mapping
+from itertools import zip_longest
 from typing import Any
 
 from passlens.errors import InputError
 from passlens.ir.module import Module
 from passlens.ir.node import Node, Role
-from passlens.ir.tensor import Tensor
+from passlens.ir.tensor import LARGEST_EXPANDED, Tensor
 
 SAMPLED_NUMBERS = 64
 BLOCK_NUMBERS = 1 << 16
@@ -46,7 +47,8 @@ class Contents:
             hash(value)
         except TypeError:
             return repr(value)
-        return type(value), value
+        kind: object = type(value)
+        return kind, value
 
     def _sort_tensors(self, old: set[Tensor], new: set[Tensor]) -> None:
         """Reads a tensor only if it may equal one of the other module, and in full only if a sample agrees."""
@@ -67,7 +69,7 @@ class Contents:
 
     def _sample(self, tensor: Tensor) -> Hashable:
         try:
-            array = tensor.array()
+            array = _arrays(tensor)[0]
         except InputError:
             self.unreadable.add(tensor)
             return tensor
@@ -99,14 +101,19 @@ def _bytes(array: Any) -> bytes:
     return repr(array.tolist()).encode() if array.dtype.kind in "OSU" else bytes(array.tobytes())
 
 
+def _arrays(tensor: Tensor) -> tuple[Any, ...]:
+    return tensor.parts() if tensor.size > LARGEST_EXPANDED else (tensor.array(),)
+
+
 def _blocks(tensor: Tensor) -> Iterator[bytes]:
-    array = tensor.array()
-    flat = array.reshape(-1) if array.flags.c_contiguous else array.flat
-    return (_bytes(flat[start : start + BLOCK_NUMBERS]) for start in range(0, array.size, BLOCK_NUMBERS))
+    for array in _arrays(tensor):
+        yield repr(array.shape).encode()
+        flat = array.reshape(-1) if array.flags.c_contiguous else array.flat
+        yield from (_bytes(flat[start : start + BLOCK_NUMBERS]) for start in range(0, array.size, BLOCK_NUMBERS))
 
 
 def _are_equal(one: Tensor, other: Tensor) -> bool:
-    return all(a == b for a, b in zip(_blocks(one), _blocks(other), strict=True))
+    return all(a == b for a, b in zip_longest(_blocks(one), _blocks(other)))
 
 
 def _digest(tensor: Tensor) -> bytes:

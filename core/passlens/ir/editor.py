@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from passlens.ir.module import Module
 from passlens.ir.node import NO_ATTRS, NO_GRAPH, Group, Node, Port, Role, Value
+from passlens.ir.operands import read_at
 from passlens.ir.step import Step
 
 
@@ -54,16 +55,18 @@ class Editor:
         return self.put(replace(self.module[node.id], **fields))
 
     def set_input(self, node: Node, index: int, value: Value | None) -> Node:
-        inputs = list(self.module[node.id].inputs)
-        inputs += [None] * (index + 1 - len(inputs))
-        inputs[index] = value
-        return self.update(node, inputs=tuple(inputs))
+        node = self.module[node.id]
+        if index >= len(node.inputs):
+            return self.update(node, inputs=(*node.inputs, *[None] * (index - len(node.inputs)), value))
+        places = [range(len(node.inputs))[index]]
+        return self.update(node, inputs=self.module.operand_index.with_operand(node, places, value))
 
     def redirect(self, old: Value, new: Value) -> None:
         """Makes every reader of `old`, in any graph, read `new`; except the maker of `new`, which may wrap `old`."""
+        index = self.module.operand_index
         for user in self.module.users(old.node):
-            if user.id != new.node and old in user.inputs:
-                self.put(replace(user, inputs=tuple([new if value == old else value for value in user.inputs])))
+            if user.id != new.node and (places := index.places(user, old)):
+                self.put(replace(user, inputs=index.with_operand(user, places, new)))
 
     def redirect_all(self, moves: Mapping[Value, Value]) -> None:
         """Makes the readers of each key read its value, with one edit to each reader."""
@@ -92,8 +95,10 @@ class Editor:
                 self.remove(node)
 
     def released(self) -> list[int]:
-        """The ids of all that the nodes edited so far used to refer to: where a sweep should start."""
-        return [target for node in self._before.values() if node is not None for target in node.references()]
+        """The ids of all that the nodes edited so far may have let go of: where a sweep should start."""
+        nodes, index = self.module.nodes, self.module.operand_index
+        edited = ((old, nodes.get(old.id)) for old in self._before.values() if old is not None)
+        return [target for old, new in edited for target in read_at(old, index.moved(old, new))]
 
     def group(self, group: Group) -> None:
         self._groups.append(group)
@@ -130,7 +135,7 @@ class Editor:
             or after.links is not before.links
             or after.graph != before.graph
         ):
-            self._check_references(after)
+            self._check_references(after, self.module.operand_index.moved(before, after))
         if before is not None and (after is None or len(after.outputs) < len(before.outputs)):
             if self.module.is_used(before.id):
                 for user in self.module.users(before.id):
@@ -139,11 +144,12 @@ class Editor:
                 for member in self.module.members(before.id):
                     self._check_references(member)
 
-    def _check_references(self, node: Node) -> None:
+    def _check_references(self, node: Node, places: list[int] | None = None) -> None:
+        """With `places`, only those operands are new. Any other can break only by an edit of what it reads."""
         nodes = self.module.nodes
         if node.graph not in nodes and node.graph != NO_GRAPH:
             raise InvalidEditError(f"{node.label} is in a graph that does not exist")
-        for value in node.inputs:
+        for value in node.inputs if places is None else [node.inputs[index] for index in places]:
             if value is not None and (value.node not in nodes or value.index >= len(nodes[value.node].outputs)):
                 raise InvalidEditError(f"{node.label} would read a value that does not exist")
         for link in node.links:

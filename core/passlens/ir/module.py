@@ -7,6 +7,7 @@ from operator import attrgetter
 from typing import Any
 
 from passlens.ir.node import NO_GRAPH, Group, Node, Port, Role, Type, Value
+from passlens.ir.operands import WIDE, OperandIndex, read_at
 from passlens.ir.step import Step
 
 file_order = attrgetter("order", "id")
@@ -30,6 +31,7 @@ class Module:
         self.steps_applied = 0
         self.derived: dict[object, Any] = {}
         """What analyses worked out about this state or an earlier one. Each brings its own entry up to date."""
+        self.operand_index = OperandIndex()
         self._earlier_next_ids: list[int] = []
         self._users: dict[int, dict[int, int]] = {}
         self._members: dict[int, set[int]] = {}
@@ -88,14 +90,6 @@ class Module:
                 if node.role is Role.GRAPH:
                     pending.append(node.id)
 
-    def enclosing_graphs(self, node: Node) -> list[Node]:
-        """From the node's own graph outwards."""
-        graphs = []
-        while node.graph != NO_GRAPH:
-            node = self.nodes[node.graph]
-            graphs.append(node)
-        return graphs
-
     # Following edges
 
     def producer(self, value: Value | None) -> Node | None:
@@ -128,12 +122,7 @@ class Module:
 
     def uses(self, value: Value) -> list[tuple[Node, int]]:
         """Each reader of the value, with the index of the operand."""
-        return [
-            (user, index)
-            for user in self.users(value.node)
-            for index, operand in enumerate(user.inputs)
-            if operand == value
-        ]
+        return [(user, index) for user in self.users(value.node) for index in self.operand_index.places(user, value)]
 
     def captures(self, node: Node) -> list[Value]:
         """The outer values that are read inside the nested graphs that `node` links to."""
@@ -192,19 +181,21 @@ class Module:
 
     def swap(self, old: Node | None, new: Node | None) -> None:
         """Puts `new` in the place of `old`, unchecked. For the editor and for replaying steps."""
-        users = self._users
+        users, moved = self._users, None
         if old is None or new is None:
             rewired = refiled = True
         else:
             rewired = old.inputs is not new.inputs or old.links is not new.links
             refiled = old.graph != new.graph or old.op != new.op
+            if rewired and len(old.inputs) > WIDE and (moved := self.operand_index.moved(old, new)) is not None:
+                self.operand_index.follow(old, new, moved)
         if old is not None:
             if new is None:
                 del self.nodes[old.id]
             if refiled:
                 self._members[old.graph].remove(old.id)
                 self._by_op[old.op].remove(old.id)
-            for target in old.references() if rewired else ():
+            for target in read_at(old, moved) if rewired else ():
                 counts = users[target]
                 if counts[old.id] > 1:
                     counts[old.id] -= 1
@@ -217,7 +208,7 @@ class Module:
             if refiled:
                 self._members.setdefault(new.graph, set()).add(new.id)
                 self._by_op.setdefault(new.op, set()).add(new.id)
-            for target in new.references() if rewired else ():
+            for target in read_at(new, moved) if rewired else ():
                 counts = users.setdefault(target, {})
                 counts[new.id] = counts.get(new.id, 0) + 1
 

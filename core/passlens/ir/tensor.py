@@ -11,6 +11,9 @@ from passlens.ir.node import Type
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
+LARGEST_EXPANDED = 1 << 26
+"""A filled or sparse tensor of more numbers than this is only ever looked at as it is held."""
+
 
 class Tensor(ABC):
     __slots__ = ("dtype", "shape")
@@ -37,6 +40,10 @@ class Tensor(ABC):
 
         held = self.compact()
         return held if held.shape == self.shape else np.broadcast_to(held, self.shape)
+
+    def parts(self) -> tuple[NDArray[Any], ...]:
+        """What it is made from, in no more memory than it takes already."""
+        return (self.compact(),)
 
     def __repr__(self) -> str:
         return f"<Tensor {self.type}>"

@@ -16,7 +16,7 @@ from passlens.files import read_text
 from passlens.offload.checked_target import CheckedTarget, Strategy
 from passlens.offload.conditions import SELECTORS, Conditions, TensorConditions
 from passlens.offload.limits import Limit
-from passlens.schema import convert
+from passlens.schema import convert, require_version
 
 if TYPE_CHECKING:
     from passlens.offload.offloading import Offloading
@@ -88,8 +88,7 @@ def read_target(path: Path, offloading: Offloading) -> CheckedTarget:
         raise InputError(f"{path} is nested too deeply.") from error
     if "version" not in data:
         raise InputError(f"{path} has no key 'version'. A target file starts with 'version = {VERSION}'.")
-    if type(version := data["version"]) is int and version != VERSION:
-        raise InputError(f"{path} has version {version}, and this Passlens reads version {VERSION}.")
+    require_version(path, data["version"], VERSION)
     return _Reader(path, convert(data, _File, path), offloading).target()
 
 

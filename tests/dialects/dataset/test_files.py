@@ -3,7 +3,7 @@ import json
 import pytest
 
 import passlens
-from passlens.dialects.dataset.reader import DEEPEST
+from passlens.schema import parse_json
 from tests.dialects.dataset.pipelines import Compiled, batch, images, mapped, node, open_pipeline, records, repeat
 from tests.support import passlens_command
 
@@ -74,6 +74,14 @@ def test_the_settings_that_a_file_records_are_defaults():
     assert Compiled(pipeline, auto_offload=False).offloaded == []
 
 
+DEEPEST = 1500
+
+
+@pytest.fixture(autouse=True)
+def a_limit_that_is_quick_to_reach(monkeypatch):
+    monkeypatch.setattr("passlens.dialects.dataset.reader.DEEPEST", DEEPEST)
+
+
 def nested(depth):
     return '{"op_type": "Repeat", "count": 2, "children": [' * (depth - 1) + json.dumps(images()) + "]}" * (depth - 1)
 
@@ -81,14 +89,15 @@ def nested(depth):
 def test_the_deepest_pipeline_runs_and_is_written(tmp_path):
     (tmp_path / "deep.json").write_text(nested(DEEPEST))
     outcome = passlens_command("run", tmp_path / "deep.json", "--json", "-o", tmp_path / "out.json")
-    assert (outcome.status, outcome.json["nodes_after"]) == (0, DEEPEST + 2)
+    report = parse_json(outcome.out, "the report", levels=2 * DEEPEST)
+    assert (outcome.status, report["nodes_after"]) == (0, DEEPEST + 2)
     assert passlens_command("run", tmp_path / "out.json").status == 0
 
 
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (nested(DEEPEST + 1), "over 200 nodes deep"),
+        (nested(DEEPEST + 1), "over 1,500 nodes deep"),
         (nested(20_000), "nested too deeply"),
         ('{"op_type": "A", "x": ' + "[" * 99 + "]" * 99 + "}", "a value of A is nested over 40"),
         ([images()], "must hold one JSON object"),

@@ -11,7 +11,7 @@ from passlens.dialects import files_under, natural_order
 from passlens.dialects.anf.listing import ENTRY
 from passlens.dialects.anf.model import without_serial_numbers
 from passlens.errors import InputError
-from passlens.files import reading
+from passlens.files import reading, require_content
 
 FRONT_END = "front end"
 SIDE = "side graphs"
@@ -66,10 +66,15 @@ def find_dumps(folder: Path) -> list[Dump]:
 
 
 def _dump(folder: Path, path: Path) -> Dump | None:
-    with reading(path) as file:
-        head = file.read(HEAD_BYTES).decode("utf-8-sig", errors="replace")
+    """A file that cannot be read is listed too, so that its pass says why."""
+    try:
+        with reading(path) as file:
+            head = file.read(HEAD_BYTES).decode("utf-8-sig", errors="replace")
+        require_content(path, head)
+    except InputError:
+        head = ""
     entry = ENTRY.search(head)
-    if entry is None and not re.search(r"^\s*subgraph\s", head, re.MULTILINE):
+    if head and entry is None and not re.search(r"^\s*subgraph\s", head, re.MULTILINE):
         return None
     if kernel_graph := _KERNEL_GRAPH.match(entry[1] if entry else ""):
         lane = f"kernel graph {kernel_graph[1]}"

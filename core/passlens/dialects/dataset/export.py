@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from passlens.files import write_text
+from passlens.json_text import indented
 
 RUN_SETTINGS = "run_settings"
 """The key of the outermost object under which a file records the settings of its run."""
@@ -36,7 +37,7 @@ def export_pipeline(
         pending += zip(live.children, data["children"], strict=True)
     document[RUN_SETTINGS] = _run_settings(api.config, dataset, num_epochs)
     if path is not None:
-        write_text(Path(path), json.dumps(document, indent=2) + "\n")
+        write_text(Path(path), indented(document) + "\n")
     return document
 
 

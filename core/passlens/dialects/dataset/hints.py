@@ -71,8 +71,8 @@ class DatasetHints(Hints):
         for place, operation in enumerate(operations_of(node) if node.op == kinds.MAP else (), 1):
             params = ", ".join(f"{key}={value_text(value)}" for key, value in params_of(operation).items())
             facts.append((f"operation {place}", f"{shown_name(operation)}({params})"))
-        if extra.path is not None:
-            facts.append(("path", str(list(extra.path))))
+        if extra.place is not None:
+            facts.append(("path", str(list(extra.place.path))))
         return facts
 
 

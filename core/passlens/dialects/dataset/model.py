@@ -29,10 +29,30 @@ Path = tuple[int, ...]
 """Child indices from the root of the file's tree."""
 
 
+@dataclass(frozen=True, slots=True, eq=False, repr=False)
+class Place:
+    """Where a node is in the file's tree. Whole paths would take room by the square of the depth."""
+
+    parent: "Place | None" = None
+    index: int = 0
+    depth: int = 0
+
+    def child(self, index: int) -> "Place":
+        return Place(self, index, self.depth + 1)
+
+    @property
+    def path(self) -> Path:
+        indices, place = [], self
+        while place.parent is not None:
+            indices.append(place.index)
+            place = place.parent
+        return tuple(reversed(indices))
+
+
 class Extra(Struct, frozen=True, gc=False):
     """What is known of a node besides its keys."""
 
-    path: Path | None = None
+    place: Place | None = None
     """None for a node that a pass made."""
     op_type: str = ""
     """As the file spells it."""
@@ -52,8 +72,16 @@ class File:
     """Those that the file records."""
     settings: Mapping[str, Setting[Any]]
     """By key, with the defaults that hold for this file."""
-    nodes: Mapping[Path, Node]
-    """As they were read."""
+    nodes: Mapping[int, Node]
+    """Those of the tree, as they were read. The root is the last."""
+
+    def node_at(self, path: Path) -> Node | None:
+        node = self.nodes[OUTPUT + len(self.nodes)]
+        for index in path:
+            if (child := node.input(index)) is None:
+                return None
+            node = self.nodes[child.node]
+        return node
 
 
 def file_of(module: Module) -> File:

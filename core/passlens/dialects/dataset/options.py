@@ -17,10 +17,9 @@ _SWITCH = {"off": False, "on": True}
 
 def node_options(module: Module, node: Node, settings: Settings) -> list[NodeOption]:
     file = file_of(module)
-    path = extra_of(node).path if node.op else None
-    if path is None:
+    place = extra_of(node).place if node.op else None
+    if place is None or (as_read := file.node_at(path := place.path)) is None:
         return []
-    as_read = file.nodes[path]
     given: dict[Path, dict[str, Any]] = {}
     for facts in settings[file.settings[UNSERIALIZED.key]]:
         given.setdefault(facts.path, {}).update(facts.keys())

@@ -8,35 +8,38 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from passlens.dialects.dataset import kinds, model, samplers, settings
+from passlens.dialects.dataset import kinds, samplers, settings
 from passlens.dialects.dataset.export import RUN_SETTINGS
 from passlens.dialects.dataset.keys import shape_of
-from passlens.dialects.dataset.model import DIALECT_NAME, GRAPH, OUTPUT, Extra, File, extra_of, number
+from passlens.dialects.dataset.model import DIALECT_NAME, GRAPH, OUTPUT, Extra, File, Place, extra_of, number
 from passlens.dialects.dataset.operations import name_of, operations_of, params_of
 from passlens.errors import InputError
 from passlens.ir import NO_GRAPH, Link, Module, Node, Port, Role, Value
-from passlens.schema import read_json
+from passlens.schema import is_nested_over, read_json
 
 OFFLOAD_LIST = "offload_list"
 """The key of the outermost object under which a written result keeps its offloaded maps."""
-DEEPEST = 200
-"""Nodes from the root to a source. Python's JSON reader and writer recurse."""
+DEEPEST = 150_000
+"""Nodes from the root to a source."""
 _ADDED_BY_PASSES = 6
 """The most that a written result is deeper than its input."""
 DEEPEST_VALUE = 40
+MOST_STEPS_NAMED = 20
 
 _GAINED_A_DEVICE_TARGET = ("Decode", "Normalize", "Resize")
 
 
 def read_pipeline(path: Path) -> Module:
-    document = read_json(path)
+    document = read_json(path, levels=2 * DEEPEST + DEEPEST_VALUE)
     if not isinstance(document, dict):
         raise InputError(f"{path} is not a dataset pipeline: it must hold one JSON object.")
     recorded, offloaded = document.pop(RUN_SETTINGS, None), document.pop(OFFLOAD_LIST, [])
     wrapper = document if "op_type" not in document and "tree" in document else None
+    if is_nested_over(DEEPEST_VALUE, [recorded, *(value for key, value in (wrapper or {}).items() if key != "tree")]):
+        raise InputError(f"{path}: a value beside the tree is nested over {DEEPEST_VALUE} levels deep.")
     reader = _Reader(path, "tree" if wrapper else "")
     reader.read_tree(document["tree"] if wrapper else document)
-    by_path = {node.extra.path: node for node in reader.nodes}
+    in_tree = {node.id: node for node in reader.nodes}
     reader.read_offloaded(offloaded)
     if not isinstance(recorded, dict | None):
         raise InputError(f"{path}, at {RUN_SETTINGS}: expected an object.")
@@ -47,7 +50,7 @@ def read_pipeline(path: Path) -> Module:
     nodes = _named(reader.nodes)
     graph = Node(GRAPH, NO_GRAPH, Role.GRAPH, name="pipeline")
     output = Node(OUTPUT, GRAPH, Role.OUTPUT, name="model", inputs=(nodes[-1].value(),), order=len(nodes))
-    file = File(wrapper and {**wrapper, "tree": None}, recorded, defaults, by_path)
+    file = File(wrapper and {**wrapper, "tree": None}, recorded, defaults, in_tree)
     return Module(DIALECT_NAME, [graph, output, *nodes], GRAPH, file)
 
 
@@ -60,23 +63,23 @@ class _Reader:
     def read_tree(self, root: Any) -> None:
         finished: list[Value] = []
         lookups: list[int] = []
-        pending: list[tuple[Any, model.Path, bool]] = [(root, (), True)]
+        pending: list[tuple[Any, Place, bool]] = [(root, Place(), True)]
         while pending:
-            data, path, entering = pending.pop()
+            data, place, entering = pending.pop()
             if entering:
-                if path and len(path) >= DEEPEST + _ADDED_BY_PASSES * (root["op_type"] == kinds.TOP):
-                    raise InputError(f"{self._path}: the pipeline is over {DEEPEST} nodes deep, which is the limit.")
-                self._check(data, path)
-                pending.append((data, path, False))
+                if place.depth and place.depth >= DEEPEST + _ADDED_BY_PASSES * (root["op_type"] == kinds.TOP):
+                    raise InputError(f"{self._path}: the pipeline is over {DEEPEST:,} nodes deep, which is the limit.")
+                self._check(data, place)
+                pending.append((data, place, False))
                 listed = list(enumerate(data.get("children", ())))
-                pending += [(child, (*path, index), True) for index, child in reversed(listed)]
+                pending += [(child, place.child(index), True) for index, child in reversed(listed)]
                 continue
             first = len(finished) - len(data.get("children", ()))
             is_served = (
                 isinstance(sampler := data.get("sampler"), dict) and sampler.get("sampler_name") == "CacheLookup"
             )
             links = (Link("sampler", lookups.pop()),) if is_served and lookups and first == len(finished) else ()
-            node = self._add(data, finished[first:], Extra(path, data["op_type"], tuple(data)), links)
+            node = self._add(data, finished[first:], Extra(place, data["op_type"], tuple(data)), links)
             finished[first:] = [node.value()]
             if node.op == kinds.CACHE_LOOKUP:
                 lookups.append(node.id)
@@ -105,10 +108,13 @@ class _Reader:
         self.nodes.append(node)
         return node
 
-    def _check(self, data: Any, place: model.Path | str) -> None:
+    def _check(self, data: Any, place: Place | str) -> None:
         if problem := _problem(data):
             if not isinstance(place, str):
-                place = ".".join(filter(None, [self._root_key, *(f"children[{index}]" for index in place)]))
+                steps = [f"children[{index}]" for index in place.path]
+                if len(steps) > MOST_STEPS_NAMED:
+                    steps[2:-2] = [f"({len(steps) - 4:,} more)"]
+                place = ".".join(filter(None, [self._root_key, *steps]))
             raise InputError(f"{self._path}, at {place or 'the root node'}: {problem}.")
 
 
@@ -119,12 +125,7 @@ def _problem(data: Any) -> str:
         return "a node needs an 'op_type', which is the name of its kind"
     if not isinstance(data.get("children", []), list):
         return f"'children' of {op_type} must be a list"
-    level = [value for key, value in data.items() if key != "children"]
-    for _ in range(DEEPEST_VALUE):
-        containers = [each.values() if type(each) is dict else each for each in level if type(each) in (dict, list)]
-        if not (level := [value for container in containers for value in container]):
-            break
-    else:
+    if is_nested_over(DEEPEST_VALUE, [value for key, value in data.items() if key != "children"]):
         return f"a value of {op_type} is nested over {DEEPEST_VALUE} levels deep"
     try:
         msgspec.convert(data, shape_of(kinds.modern_name(op_type), bool(data.get("children"))))

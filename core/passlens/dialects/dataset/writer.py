@@ -1,6 +1,5 @@
 """A module as JSON: the file's own format, and the summary that `run --json` prints."""
 
-import json
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -25,6 +24,7 @@ from passlens.dialects.dataset.settings import FACT_KEYS
 from passlens.dialects.dataset.tree import device_maps, visits
 from passlens.files import write_text
 from passlens.ir import Module, Node
+from passlens.json_text import indented
 
 Json = dict[str, Any]
 
@@ -37,7 +37,7 @@ def write_pipeline(module: Module, path: Path) -> None:
         document[OFFLOAD_LIST] = offloaded
     if file.run_settings is not None:
         document[RUN_SETTINGS] = file.run_settings
-    write_text(path, json.dumps(document, indent=2) + "\n")
+    write_text(path, indented(document) + "\n")
 
 
 def offload_list(module: Module) -> list[Json]:

@@ -24,6 +24,7 @@ from passlens.files import read_text, reading, write_text
 from passlens.ir import Outcome, Remark
 from passlens.passes import Config, PassEntry, Plan, Status
 from passlens.passes.registry import Slot
+from passlens.schema import parse_json
 from passlens.wording import counted
 
 FILE_NAME = "dnnl_graph_passes.json"
@@ -38,7 +39,7 @@ def read_config(path: Path) -> tuple[Config, list[Remark]]:
     """A config in the library's format, or else in Passlens's own."""
     text = read_text(path)
     if not _LIBRARY_MARK.search(text):
-        return Config.read(path), []
+        return Config.from_json(parse_json(text, path), path), []
     scan = scan_config(text)
     if scan.throws:
         raise InputError(f"{path} would crash oneDNN: its reader gives up at {scan.slip}.")

@@ -5,8 +5,8 @@ import re
 from pathlib import Path
 from typing import Any
 
-from passlens.errors import InputError
 from passlens.files import read_text
+from passlens.schema import parse_json
 
 _STRING = r'"(?:[^"\\\n]|\\.)*"'
 
@@ -20,12 +20,8 @@ def _respelt(text: str, words: dict[str, str]) -> str:
 
 
 def load(path: Path) -> Any:
-    try:
-        return json.loads(_respelt(read_text(path), {"inf": "Infinity", "-nan": "NaN", "nan": "NaN"}))
-    except json.JSONDecodeError as error:
-        raise InputError(f"{path}, line {error.lineno}, column {error.colno}: not valid JSON: {error.msg}.") from error
-    except (RecursionError, ValueError) as error:
-        raise InputError(f"{path} is nested too deeply, or holds a number that is too long.") from error
+    text = _respelt(read_text(path), {"inf": "Infinity", "-nan": "NaN", "nan": "NaN"})
+    return parse_json(text, path, allows_repeats=True)
 
 
 def dump(document: dict[str, Any]) -> str:
@@ -38,4 +34,4 @@ def dump(document: dict[str, Any]) -> str:
 
     encode = json.JSONEncoder(ensure_ascii=False).encode
     text = "{\n" + ",\n".join(field(key, value) for key, value in document.items()) + "\n}\n"
-    return _respelt(text, {"Infinity": "inf", "NaN": "nan"}).encode(errors="backslashreplace").decode()
+    return _respelt(text, {"Infinity": "inf", "NaN": "nan"})

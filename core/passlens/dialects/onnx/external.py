@@ -8,7 +8,7 @@ from pathlib import Path, PureWindowsPath
 from onnx import TensorProto
 
 from passlens.errors import InputError
-from passlens.files import reading
+from passlens.files import reading, require_content
 
 BLOCK_BYTES = 16 << 20
 
@@ -78,4 +78,7 @@ class ExternalFiles:
         path = path.resolve()
         if not any(path.is_relative_to(folder) for folder in self._folders):
             raise ValueError("it is a link that leads out of the model's folder")
-        return path, _stamp(path.stat())
+        with reading(path) as file:
+            if start := file.read(64):
+                require_content(path, start)
+            return path, _stamp(os.fstat(file.fileno()))

@@ -11,7 +11,7 @@ from passlens.dialects.onnx import payloads
 from passlens.dialects.onnx.external import ExternalFiles
 from passlens.dialects.onnx.model import Source
 from passlens.errors import InputError
-from passlens.files import read_text, reading
+from passlens.files import read_text, reading, require_content
 
 ONNX_TEXT = (".onnxtxt", ".onnxtext")
 PROTOBUF_TEXT = (".txtpb", ".textproto", ".pbtxt", ".prototxt")
@@ -24,6 +24,7 @@ def load_source(path: Path) -> Source:
     if suffix in ONNX_TEXT + PROTOBUF_TEXT:
         return parse_source(memoryview(_parse_text(path, suffix).SerializeToString()), path)
     with reading(path) as file:
+        require_content(path, file.read(64))
         return parse_source(memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)), path)
 
 
@@ -66,6 +67,8 @@ def _parse_text(path: Path, suffix: str) -> onnx.ModelProto:
         if suffix in PROTOBUF_TEXT:
             return text_format.Parse(text, onnx.ModelProto())
         return onnx.parser.parse_model(text)
-    except (text_format.ParseError, *ONNX_TEXT_ERRORS) as error:
+    except RecursionError as error:
+        raise InputError(f"{path} is nested too deeply.") from error
+    except (text_format.ParseError, message.DecodeError, *ONNX_TEXT_ERRORS) as error:
         said = error.args[0].decode(errors="replace") if isinstance(error.args[0], bytes) else str(error)
         raise InputError(f"{path} is not valid ONNX text: {' '.join(said.split())[:400]}") from error

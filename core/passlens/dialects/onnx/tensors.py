@@ -12,6 +12,7 @@ from passlens.dialects.onnx.payloads import SMALL_BYTES, Payload
 from passlens.dialects.onnx.types import DTYPE_NAMES, numpy_dtype
 from passlens.errors import InputError
 from passlens.ir import ArrayTensor, Tensor
+from passlens.ir.tensor import LARGEST_EXPANDED
 
 WHOLE_BYTE_TYPES = frozenset(
     ["bool", "bfloat16", "float16", "float32", "float64", "complex64", "complex128"]
@@ -81,11 +82,16 @@ class SparseTensor(Tensor):
 
     def check(self) -> None:
         """Raises `ValidationError` for indices that are out of range or out of order."""
-        values, indices = (numpy_helper.from_array(part.array()) for part in (self._values, self._indices))
+        values, indices = (numpy_helper.from_array(part) for part in self.parts())
         checker.check_sparse_tensor(SparseTensorProto(values=values, indices=indices, dims=self.shape))
 
+    def parts(self) -> tuple[NDArray[Any], ...]:
+        return self._values.array(), self._indices.array()
+
     def compact(self) -> NDArray[Any]:
-        values, indices = self._values.array(), self._indices.array()
+        if self.size > LARGEST_EXPANDED:
+            raise UnreadableTensorError(f"A sparse {self.type} with {self.held:,} numbers set is too large to fill in.")
+        values, indices = self.parts()
         try:
             dense = np.full(self.shape, "", object) if self.dtype == "string" else np.zeros(self.shape, values.dtype)
             if indices.ndim == 1:

@@ -14,7 +14,7 @@ from passlens.dialects.onnx.formats import BINARY, ONNX_TEXT, ONNX_TEXT_ERRORS, 
 from passlens.dialects.onnx.model import Source
 from passlens.dialects.onnx.payloads import Chunk, Payloads, join
 from passlens.errors import InputError
-from passlens.files import writing
+from passlens.files import is_stream, real_path, writing
 from passlens.ir import Module
 
 PROTOBUF_LIMIT = 2**31 - 1
@@ -29,10 +29,13 @@ def write_model(module: Module, path: Path) -> None:
     suffix = path.suffix.lower() if path.suffix.lower() in BINARY + ONNX_TEXT + PROTOBUF_TEXT else source.suffix
     chunks = join(model.SerializeToString(), payloads)
     too_large = sum(map(len, chunks)) > PROTOBUF_LIMIT
+    needs_data_file = too_large or source.external.is_used
+    if needs_data_file and is_stream(path):
+        raise InputError(f"Cannot write {path}: the model needs a data file beside it. Give the name of a file.")
     with writing(path) as file:
-        if too_large or source.external.is_used:
-            data_path = path.with_name(f"{path.name}.data")
-            if data_path.resolve() in source.external.paths and path.resolve() != source.external.model.resolve():
+        if needs_data_file:
+            data_path = Path(f"{real_path(path) if path.is_symlink() else path}.data")
+            if real_path(data_path) in source.external.paths and real_path(path) != real_path(source.external.model):
                 raise InputError(f"Writing {path} would replace {data_path}, the input's data. Choose another name.")
             moving = payloads if too_large else {key: payloads[key] for key in payloads.keys() - source.payloads.keys()}
             with writing(data_path) as data_file:

@@ -11,6 +11,8 @@ from passlens.passes import PassContext, PassError
 from passlens.wording import counted
 
 MOST_AUTOMATIC_WORKERS = 8
+MOST_REPEAT_DIGITS = 1000
+_MOST_REPEATS = 10**MOST_REPEAT_DIGITS
 
 
 def choose_workers(context: PassContext) -> None:
@@ -91,6 +93,10 @@ def _total_repeats(module: Module) -> dict[int, int]:
         if entering:
             epochs = count if node.op == kinds.EPOCH_CTRL else epochs
             repeats = -abs(repeats) if node.op == kinds.REPEAT and count == -1 else repeats * count
+            if abs(repeats) >= _MOST_REPEATS:
+                raise PassError(
+                    INVALID, f"{node.label}: the repeats multiply to over {MOST_REPEAT_DIGITS:,} digits.", node
+                )
             continue
         if node.op == kinds.CACHE:
             for cached in walk(module, root=node)[1:]:

@@ -143,7 +143,7 @@ def _move(context: PassContext, node: Node, head: Node | None = None) -> Node:
     with context.step("offload-map", f"{node.label} leaves the host: the device runs {work}.", [node]) as editor:
         remove(editor, node)
         moved = insert_above(editor, host_root(module), kinds.MAP, node.attrs, node.label)
-        annotate(editor, moved, on_device=True, path=extra_of(head or node).path)
+        annotate(editor, moved, on_device=True, place=extra_of(head or node).place)
     _explain_offloaded(context, moved, head)
     warn_of_lost_cache(context, moved, head)
     warn_of_crossings(context, moved, passed)

@@ -13,7 +13,7 @@ from passlens.passes import PassContext
 def apply_facts(context: PassContext) -> None:
     module = context.module
     for facts in value_of(context, UNSERIALIZED):
-        as_read = file_of(module).nodes.get(facts.path)
+        as_read = file_of(module).node_at(facts.path)
         if as_read is None:
             raise InputError(f"Setting 'unserialized': the pipeline has no node at the path {list(facts.path)}.")
         if (node := module.nodes.get(as_read.id)) is None:

@@ -89,10 +89,6 @@ class Facts:
             self._recent[each.id] = each, self._examine(each, self._get_if_known)
         return self._recent[node.id][1]
 
-    def afresh(self, node: Node) -> Finding:
-        """As `about`, with all that has been learnt about the operands since the last update."""
-        return self._examine(node, self.__getitem__)
-
     def obstacle(self, node: Node) -> str:
         """Why no rule may touch the node; empty if one may. Rewrites of its operands do not change that."""
         return (self._findings.get(node.id) or self.about(node)).obstacle
