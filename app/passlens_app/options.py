@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from passlens.errors import InputError
-from passlens_app.terminal import plain
 
 if TYPE_CHECKING:
     from passlens.debugger.workspace import Place
@@ -54,10 +53,6 @@ def pipeline_options(command: Command) -> Command:
             "plugins": list(plugins),
         }
         run = partial(command, pipeline=pipeline, **others)
-        if plugins or ":" in f"{passes}{enable}{others.get('target')}" or config:
-            from passlens.printing import PREFERENCES
-
-            PREFERENCES.clean = plain
         # The window has a worker to lose.
         if plugins and click.get_current_context().command.name != "open":
             from passlens_app.supervisor import supervised

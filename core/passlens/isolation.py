@@ -200,11 +200,12 @@ class Sandbox:
 
 
 def read_log(log: IO[bytes], start: int = 0, end: int | None = None) -> str:
-    """The text of a file that was printed to, without colours; of a very long one, the end."""
+    """The text of a file that was printed to, without control codes; of a very long one, the end."""
     end = log.seek(0, os.SEEK_END) if end is None else end
     skipped = max(0, end - start - MOST_OUTPUT_BYTES)
     text = log.read(end - log.seek(start + skipped)).decode(errors="replace")
-    text = re.sub(r"\x1b\[[0-9;]*m", "", text)
+    # A tool may print a model's names, which must not drive the terminal.
+    text = re.sub(r"\x1b\[[0-9;]*m|[\x00-\x08\x0b-\x1f\x7f-\x9f]", "", text)
     return f"[{skipped:,} bytes left out]\n{text}" if skipped else text
 
 

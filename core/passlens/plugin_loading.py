@@ -14,7 +14,7 @@ from collections.abc import Hashable
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
-from types import CodeType, ModuleType
+from types import CodeType
 from typing import Any
 
 from passlens import guarding
@@ -157,10 +157,9 @@ def _stamp(path: Path) -> Hashable:
 
 def _execute(code: Code) -> None:
     name = code.module or "passlens_plugin_" + re.sub(r"\W", "_", code.name)
-    module = sys.modules[name] = ModuleType(name)
-    module.__file__, module.__package__ = str(code.path), code.module.rpartition(".")[0]
-    if code.module and code.path.stem == "__init__":
-        module.__package__, module.__path__ = name, [str(code.path.parent)]
+    spec = importlib.util.spec_from_file_location(name, code.path, loader=_SourceLoader(name, str(code.path)))
+    assert spec is not None
+    module = sys.modules[name] = importlib.util.module_from_spec(spec)
     exec(_compiled(code.source, str(code.path)), vars(module))
     if code.function:
         getattr(module, code.function)()

@@ -17,8 +17,7 @@ TICK_SECONDS = 0.1
 
 @dataclass
 class Preferences:
-    clean: Callable[[str], str] = str
-    """Applied to text on its way to standard error."""
+    echoes: bool = True
     log: Path | None = None
     """Where to hold text until it is repeated, so that it outlasts a crash."""
 
@@ -70,8 +69,8 @@ _diversion: _Diversion | None = None
 
 def echo(text: str) -> None:
     with _lock, suppress(OSError, ValueError):
-        if text and (stream := _diversion.errors if _diversion else sys.stderr):
-            stream.write(PREFERENCES.clean(text))
+        if text and PREFERENCES.echoes and (stream := _diversion.errors if _diversion else sys.stderr):
+            stream.write(text)
             stream.flush()
 
 
@@ -122,10 +121,10 @@ def capturing(keep: Callable[[str], object], on_tick: Callable[[], object] = boo
 @contextmanager
 def silenced() -> Iterator[list[str]]:
     """For a process with one thread. What is printed is not repeated, and is in the list once the block has ended."""
-    clean, PREFERENCES.clean = PREFERENCES.clean, lambda text: ""
+    echoed, PREFERENCES.echoes = PREFERENCES.echoes, False
     log: list[str] = []
     try:
         with capturing(log.append):
             yield log
     finally:
-        PREFERENCES.clean = clean
+        PREFERENCES.echoes = echoed

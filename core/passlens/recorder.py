@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import re
+import shutil
 import subprocess
 import sys
 import tempfile
+import weakref
 from os import PathLike
 from pathlib import Path
 from typing import Any, TypeVar
 
-from passlens.debugger.document import save
+from passlens.debugger.document import Document, save
 from passlens.dialects import dialect_named
 from passlens.errors import InputError
 from passlens.ir import Module
@@ -27,9 +29,6 @@ class Recorder:
     def __init__(self, folder: str | PathLike[str] | None = None) -> None:
         """Without a folder, the snapshots last as long as the recorder."""
         if folder is None:
-            import shutil
-            import weakref
-
             folder = tempfile.mkdtemp(prefix="passlens-")
             weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
         self.folder = Path(folder).absolute()
@@ -57,8 +56,6 @@ class Recorder:
 
 def _write(model: Any, path: Path) -> None:
     if isinstance(model, str | PathLike):
-        from passlens.debugger.document import Document
-
         model = Document(model, mapped=True).module
     if isinstance(model, Module):
         save(model, path)
@@ -99,9 +96,8 @@ def _arguments(subject: Any, folder: Path) -> list[str]:
 def _trace_arguments(trace: Trace, folder: Path) -> list[str]:
     """The window runs the same pipeline again, so that passes can be toggled there."""
     source, plugins = trace.source, [f"--plugin={plugin}" for plugin in trace.plugins]
-    dialect = dialect_named(trace.original.dialect)
-    if source is None or (source.suffix.lower() in dialect.save_suffixes and dialect.name == "onnx"):
-        source = folder / (source.name if source else f"model{dialect.save_suffixes[0]}")
+    if source is None or not source.exists() or source.stat().st_mtime_ns != trace.source_time:
+        source = folder / f"model{dialect_named(trace.original.dialect).save_suffixes[0]}"
         save(trace.original, source)
     trace.plan.config.write(config := folder / "pipeline.config")
     return [str(source), f"--config={config}", *plugins]

@@ -27,6 +27,7 @@ class Document:
         self.dialect = dialect_of(self.path)
         self._reading = self.dialect.read(self.path)
         self.module = self._reading.module
+        self._source = self.path.absolute(), self.path.stat().st_mtime_ns
         self._config_remarks: list[Remark] = []
         self._extension: Extension | None = None
         self._is_mapped = True
@@ -132,7 +133,7 @@ class Document:
             on_progress=on_progress,
             is_cancelled=is_cancelled,
         )
-        trace.source, trace.plugins = self.path.absolute(), self.plugins
+        (trace.source, trace.source_time), trace.plugins = self._source, self.plugins
         return trace
 
 

@@ -75,6 +75,8 @@ class Trace:
     cancelled: bool = False
     source: Path | None = None
     """The file or folder that the original was read from."""
+    source_time: int = 0
+    """When that had last been changed, in nanoseconds."""
     plugins: tuple[Path | str, ...] = ()
     """As `Document.plugins` was."""
 

@@ -145,6 +145,9 @@ class Exchange:
                     weights[token], external[token] = data, reference
             elif (token := tensor.raw_data) in payloads:
                 weights[token] = payloads[token]
+            elif len(raw := workshop.raw_data_of(tensor)) > SMALL_BYTES:
+                tensor.raw_data = token = new_token()
+                weights[token] = Payload(Buffer(memoryview(raw)))
         skeleton = model.SerializeToString()
         return _State(nodes, skeleton, weights, external, {skeleton})
 

@@ -1,8 +1,13 @@
 """The sandbox's side of the exchange. It keeps the model, so that a weight crosses over once and never goes back."""
 
+import ctypes
+import sys
+import threading
 from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
+import numpy as np
 from onnx import AttributeProto, GraphProto, ModelProto, NodeProto, TensorProto
 
 from passlens.dialects.onnx.payloads import SMALL_BYTES, new_token
@@ -10,12 +15,15 @@ from passlens.dialects.onnx.payloads import SMALL_BYTES, new_token
 T = TypeVar("T")
 
 LIGHT_BYTES = 1 << 14
+IDLE_SECONDS = 3
 _SAMPLE = 64
+_M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4
 
 _weights: dict[bytes, bytes] = {}
 _fresh: dict[bytes, bytes] = {}
 """Those that the latest work made, until it is known by which tokens they will go."""
 _piece: "Workpiece | None" = None
+_trimming: threading.Timer | None = None
 
 
 def tensors_of(model: ModelProto) -> Iterator[TensorProto]:
@@ -32,6 +40,18 @@ def tensors_of(model: ModelProto) -> Iterator[TensorProto]:
                 for graph in graphs:
                     yield from graph.initializer
                     pending.append(graph.node)
+
+
+def is_token(data: bytes) -> bool:
+    return data in _weights
+
+
+def raw_data_of(tensor: TensorProto) -> bytes:
+    """Some tools list a weight's numbers one by one. They are moved to the raw data, where a token can stand in."""
+    if tensor.data_type == TensorProto.FLOAT and len(tensor.float_data) * 4 > SMALL_BYTES:
+        tensor.raw_data = np.asarray(tensor.float_data, "<f4").tobytes()
+        tensor.ClearField("float_data")
+    return tensor.raw_data
 
 
 class Workpiece:
@@ -63,6 +83,25 @@ Work = Callable[[Workpiece], ModelProto | None]
 """It returns None if it knows that nothing changed."""
 
 
+@contextmanager
+def _reusing_memory() -> Iterator[None]:
+    """Tools copy the model several times in each pass. With glibc, most of that time goes on getting fresh pages."""
+    global _trimming
+    libc = ctypes.CDLL(None) if sys.platform == "linux" else None
+    if libc is None or not hasattr(libc, "malloc_trim"):
+        yield
+        return
+    if _trimming:
+        _trimming.cancel()
+    libc.mallopt(_M_MMAP_MAX, 0)
+    libc.mallopt(_M_TRIM_THRESHOLD, -1)
+    try:
+        yield
+    finally:
+        _trimming = threading.Timer(IDLE_SECONDS, libc.malloc_trim, [0])
+        _trimming.start()
+
+
 def take_weights(weights: dict[bytes, bytes]) -> None:
     _weights.update(weights)
 
@@ -80,6 +119,7 @@ def examine(look: Callable[[Workpiece], T]) -> T:
     return look(_piece)
 
 
+@_reusing_memory()
 def perform(work: Work) -> tuple[bytes, dict[bytes, bytes]] | None:
     """The result as a skeleton, and its new weights by token."""
     assert _piece is not None
@@ -90,7 +130,7 @@ def perform(work: Work) -> tuple[bytes, dict[bytes, bytes]] | None:
     for token, data in _weights.items():
         alike.setdefault(_outline(data), []).append(token)
     for tensor in tensors_of(model):
-        if len(data := tensor.raw_data) > SMALL_BYTES:
+        if len(data := raw_data_of(tensor)) > SMALL_BYTES:
             known = next((token for token in alike.get(_outline(data), ()) if _weights[token] == data), None)
             tensor.raw_data = token = known or new_token()
             if known is None:

@@ -1,4 +1,7 @@
-"""One module for each tool, with `offers()` and `run(name, model, off)`. Only the sandbox imports them."""
+"""One module for each tool, with `offers()` and `run(name, model, off)`. Only the sandbox imports them.
+
+A module may also have `is_idle(name, piece)`: a quick way to tell that a pass would change nothing.
+"""
 
 import importlib
 from collections.abc import Callable, Sequence
@@ -9,6 +12,23 @@ from typing import Any
 from onnx import ModelProto
 
 from passlens.dialects.onnx.adapters.workshop import Workpiece
+
+TINY_MODEL = '<ir_version: 8, opset_import: ["" : 17]> tiny (float[1] x) => (float[1] y) { y = Relu(x) }'
+BLIND_TO_WEIGHTS = frozenset(
+    """nop eliminate_nop_cast eliminate_nop_dropout eliminate_nop_flatten extract_constant_to_initializer
+    eliminate_consecutive_idempotent_ops eliminate_if_with_const_cond eliminate_nop_monotone_argmax eliminate_nop_pad
+    eliminate_nop_concat eliminate_nop_split eliminate_nop_expand eliminate_shape_gather eliminate_slice_after_shape
+    eliminate_nop_transpose fuse_consecutive_concats fuse_consecutive_log_softmax fuse_consecutive_reduce_unsqueeze
+    fuse_consecutive_squeezes fuse_consecutive_squeeze_unsqueeze fuse_consecutive_transposes
+    fuse_matmul_add_bias_into_gemm fuse_pad_into_conv fuse_pad_into_pool fuse_transpose_into_gemm
+    fuse_concat_into_reshape eliminate_nop_reshape fuse_consecutive_unsqueezes eliminate_deadend eliminate_identity
+    eliminate_shape_op fuse_consecutive_slices eliminate_unused_initializer rewrite_where
+    eliminate_loop_with_const_trip_count eliminate_optional_get_element eliminate_optional_has_element
+    eliminate_nop_reduce eliminate_nop_softmax eliminate_sequence_at_construct eliminate_sequence_length_construct
+    fuse_consecutive_reduce fuse_consecutive_reshapes fuse_reshape_family fuse_split_gather_concat
+    rewrite_arg_reduce_select_last_index rewrite_bool_where""".split()  # noqa: SIM905
+)
+"""Passes of onnxoptimizer and onnxsim that read the numbers only of shapes, axes, pads and flags."""
 
 
 @dataclass(frozen=True)

@@ -20,12 +20,13 @@ CLEANING = (
     "NameFixPass",
 )
 """onnx-ir has no default list. These are its passes that tidy a model and keep its inputs and its metadata."""
+_ALSO_LIGHT = ("LiftSubgraphInitializersToMainGraphPass", "ClearMetadataAndDocStringPass", "AddDefaultAttributesPass")
 
 
 def offers() -> Iterator[Offer]:
     for name in dict.fromkeys([*CLEANING, *common.__all__]):
         if kind := getattr(common, name, None):
-            yield Offer(name, first_line(kind), name in CLEANING)
+            yield Offer(name, first_line(kind), name in CLEANING, is_light=name in (*CLEANING, *_ALSO_LIGHT))
 
 
 def run(name: str, model: ModelProto, off: Sequence[str]) -> ModelProto:

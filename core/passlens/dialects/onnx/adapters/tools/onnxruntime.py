@@ -7,7 +7,7 @@ from typing import Any
 import onnx
 import onnxruntime
 
-from passlens.dialects.onnx.adapters.tools import Offer
+from passlens.dialects.onnx.adapters.tools import TINY_MODEL, Offer
 from passlens.printing import silenced
 
 CPU = "CPUExecutionProvider"
@@ -40,9 +40,8 @@ def _optimizers(number: int, level: str) -> tuple[str, ...]:
     """ONNX Runtime has no list of them, but logs each as it applies it."""
     options = session_options(f"ORT_ENABLE_{level.upper()}")
     options.log_severity_level = VERBOSE
-    text = '<ir_version: 8, opset_import: ["" : 17]> probe (float[1] x) => (float[1] y) { y = Relu(x) }'
     with silenced() as log:
-        onnxruntime.InferenceSession(onnx.parser.parse_model(text).SerializeToString(), options, providers=[CPU])
+        onnxruntime.InferenceSession(onnx.parser.parse_model(TINY_MODEL).SerializeToString(), options, providers=[CPU])
     names = [name for lower, rules in REWRITE_RULES.items() if lower <= number for name in rules.split()]
     names += re.findall(r"GraphTransformer (\w+) modified", "".join(log))
     required = ("RuleBasedTransformer", "EnsureUniqueDQForNodeUnit", "CastFloat16Transformer", "MemcpyTransformer")

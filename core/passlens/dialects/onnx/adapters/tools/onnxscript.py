@@ -51,11 +51,11 @@ def _rules() -> tuple[dict[str, list[Any]], list[str]]:
 
 def offers() -> Iterator[Offer]:
     rules, default = _rules()
-    yield from map(Offer, _FIRST)
+    yield from (Offer(name, "Inlines local functions.", is_light=True) for name in _FIRST)
     yield from (Offer(name, "Computes what depends on constants alone.", repeats=True) for name in _BEFORE_RULES)
-    yield from (Offer(name, "A rewrite rule of ONNX Script.", repeats=True) for name in default)
-    yield from (Offer(name, repeats=True) for name in _AFTER_RULES)
-    yield from (Offer(name, first_line(stage)) for name, stage in _LAST.items())
+    yield from (Offer(name, "A rewrite rule of ONNX Script.", repeats=True, is_light=True) for name in default)
+    yield from (Offer(name, repeats=True, is_light=True) for name in _AFTER_RULES)
+    yield from (Offer(name, first_line(stage), is_light=True) for name, stage in _LAST.items())
     yield from (Offer(name, "A rewrite rule of ONNX Script.", False) for name in rules if name not in default)
 
 
