@@ -97,7 +97,9 @@ def test_given_inputs_are_used(report, tmp_path):
 def test_results_that_differ_and_a_pass_that_fails_are_reported(report, tmp_path):
     (tmp_path / "wrong.py").write_text(WRONG_PLUGIN)
     (tmp_path / "failing.py").write_text(FAILING_PLUGIN)
-    assert "Diverges" in report(CNN, "--plugin", tmp_path / "wrong.py", status=1)["verify"]
+    assert {"Diverges", "Relu", "Tanh"} <= set(
+        report(CNN, "--plugin", tmp_path / "wrong.py", status=1).sections["verify"]
+    )
     page = report(CNN, "--plugin", tmp_path / "failing.py", "--no-verify", status=1)
     assert "it <went> wrong" in page[""] and "not reached" in page["pipeline"]
 

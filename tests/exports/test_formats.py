@@ -11,6 +11,7 @@ from passlens.debugger.timeline import ORIGINAL, WHOLE, Timeline
 from passlens.picture.arrangement import Arrangement
 from passlens.picture.sheets.request import Request
 from passlens_app import qt
+from passlens_app.exports import formats
 from passlens_app.exports.formats import TooLargeError, bitmap, pixel_size, save_sheet
 from passlens_app.exports.svg import svg_bytes
 from passlens_app.painter import ScenePainter
@@ -51,6 +52,14 @@ def test_a_larger_scale_is_painted_anew_and_not_stretched(light):
         return ((green > 60) & (green < 230)).sum() / (green < 230).sum()
 
     assert blurred_share(4) < blurred_share(1) / 2
+
+
+def test_bands_leave_no_seam(light, monkeypatch):
+    sheet = sheet_of(CNN, WHOLE)
+    monkeypatch.setattr(formats, "PIXELS_AT_ONCE", 10**9)
+    whole = pixels(bitmap(sheet, light, 1.3)).view(np.uint8).astype(int)
+    monkeypatch.setattr(formats, "PIXELS_AT_ONCE", 40_000)
+    assert (abs(pixels(bitmap(sheet, light, 1.3)).view(np.uint8) - whole) > 60).sum() < 50
 
 
 def test_too_large_a_bitmap_is_refused_with_a_scale_that_works(light):

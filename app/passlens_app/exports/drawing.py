@@ -7,7 +7,7 @@ from PySide6.QtGui import QColor, QPainter, QPen, QTextLayout
 from passlens.picture.metrics import CELL, Font
 from passlens.picture.scene import Box
 from passlens.picture.sheets.sheet import Panel, Sheet, moved
-from passlens_app.painter import ScenePainter, rect_of
+from passlens_app.painter import OVERHANG, ScenePainter, rect_of
 from passlens_app.theme import Theme, scene_font
 
 _STAND_INS = {"→": "›", "⌊": "[", "⌋": "]"}
@@ -44,12 +44,12 @@ class _SheetPainter(ScenePainter):
         for panel in sheet.panels:
             self._panel(panel, region)
         for words in sheet.words:
-            if words.box.meets(region):
+            if words.box.grown(words.font.size).meets(region):
                 self._text(words.x, words.middle, words.text, words.font, theme[words.ink])
 
     def _panel(self, panel: Panel, region: Box) -> None:
         painter, pane, (dx, dy) = self._painter, panel.pane, panel.shift
-        seen = _overlap(moved(region, -dx, -dy), pane.region)
+        seen = _overlap(moved(region, -dx, -dy), pane.region.grown(OVERHANG))
         if seen is None:
             return
         painter.save()

@@ -8,6 +8,7 @@ from PySide6.QtGui import QImage, QPageSize, QPainter, QPdfWriter
 
 from passlens.errors import InputError
 from passlens.files import writing
+from passlens.picture.scene import Box
 from passlens.picture.sheets.paging import pages
 from passlens.picture.sheets.request import Room
 from passlens.picture.sheets.sheet import Sheet
@@ -20,6 +21,8 @@ from passlens_app.theme import Theme
 FORMATS = ("png", "svg", "pdf")
 BITMAP_ROOM = Room(32_767, 150e6)
 """In pixels. Qt paints no further, and common viewers open no more."""
+PIXELS_AT_ONCE = 2_000_000
+"""Qt holds up all other threads while it fills a shape, so a large bitmap is painted in bands."""
 SHARP_SCALE = 2
 SCALES = (0.01, 1000)
 PIXELS_PER_INCH = 96
@@ -60,10 +63,13 @@ def bitmap(sheet: Sheet, theme: Theme, scale: float | None = None) -> QImage:
     image = QImage(width, height, QImage.Format.Format_RGB32)
     if image.isNull():
         raise TooLargeError(f"There is no memory for a bitmap of {width:,} × {height:,} pixels. Use SVG.")
-    image.fill(theme[sheet.background])
+    rows = max(PIXELS_AT_ONCE // width, 1)
     with QPainter(image) as painter:
-        painter.scale(scale, scale)
-        draw_sheet(painter, sheet, theme)
+        for top in range(0, height, rows):
+            painter.resetTransform()
+            painter.setClipRect(0, top, width, rows)
+            painter.scale(scale, scale)
+            draw_sheet(painter, sheet, theme, Box(0, top / scale, width / scale, rows / scale).grown(1 / scale))
     # Documents that go by this show it at its own size, and sharp.
     image.setDotsPerMeterX(round(scale * PIXELS_PER_INCH / 0.0254))
     image.setDotsPerMeterY(image.dotsPerMeterX())

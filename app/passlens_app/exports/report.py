@@ -101,6 +101,9 @@ class _Report:
         verification = self._checks.verification
         inputs = verification.inputs and f"Compared on {verification.inputs}"
         yield _notice(*_VERDICTS[verification.outcome], verification.message, inputs)
+        if blame := verification.blame:
+            at = self._subject.timeline.after_steps(blame.step_index + 1)
+            yield self._page.figures(self._story(self._view(at), at, Extent.SUMMARY).figures)
         errors = self._checks.structural_errors
         for error in errors[:MOST_NODES_LISTED]:
             yield _notice(_invalid(error), "error", error.remark.message)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import threading
 from collections.abc import Callable
 from contextlib import suppress
@@ -35,6 +36,7 @@ class Exporting(QObject):
         self._last: Choices | None = None
         self._painting = 0
         self._finished.connect(self._on_finished, Qt.ConnectionType.QueuedConnection)
+        self.destroyed.connect(lambda: gc.enable())
 
     @property
     def is_painting(self) -> bool:
@@ -88,11 +90,20 @@ class Exporting(QObject):
         dialog.save_asked.connect(self._save)
         dialog.copy_asked.connect(self._copy_previewed)
         dialog.finished.connect(self._forget_dialog)
+        self._hold_garbage_collection()
         self._preview()
         dialog.open()
 
     def _forget_dialog(self) -> None:
         self._last, self.dialog = self.dialog.choices if self.dialog else self._last, None
+        self._hold_garbage_collection()
+
+    def _hold_garbage_collection(self) -> None:
+        """A large sheet is many objects and no garbage. A search through them would freeze the window."""
+        if self.dialog or self.is_painting:
+            gc.disable()
+        else:
+            gc.enable()
 
     def _preview(self) -> None:
         def show(sheet: Sheet | None, message: str = "") -> None:
@@ -199,9 +210,11 @@ class Exporting(QObject):
                     self._finished.emit(outcome)
 
         self._painting += 1
+        self._hold_garbage_collection()
         # No daemon: a file that is being saved when the window closes is still finished.
         threading.Thread(target=run).start()
 
     def _on_finished(self, outcome: Callable[[], object]) -> None:
         self._painting -= 1
+        self._hold_garbage_collection()
         outcome()

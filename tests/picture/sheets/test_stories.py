@@ -68,7 +68,9 @@ def assert_uncropped(sheet):
 
 def test_a_change_that_repeats_is_shown_once():
     [resnet] = [path for path in LIGHT_NETWORKS if "resnet50" in path.name]
-    story = Run(resnet).story("fuse-conv-bn")
+    run = Run(resnet)
+    assert [figure.count for figure in run.story("merge-constants").figures] == [17]
+    story = run.story("fuse-conv-bn")
     [figure] = story.figures
     assert figure.count == 53
     assert [titles(pane)[1:] for pane in figure.panes] == [["Conv", "BatchNormalization", "Relu"], ["Conv", "Relu"]]
@@ -97,6 +99,19 @@ def test_inferred_changes_repeat_too(tmp_path):
     story = Run(a, Pair(a, b)).story(WHOLE)
     assert story.title.startswith("a.onnx and b.onnx")
     assert story.figures[0].count == 3
+
+
+def test_a_rewired_reader_comes_with_what_it_now_reads(tmp_path):
+    a = save_chain(tmp_path / "a.onnx", ["Relu", "Neg", "Abs", "Cos", "Tanh"])
+    model = onnx.load(a)
+    model.graph.node.append(onnx.helper.make_node("Add", ["v3", "v4"], ["sum"], "sum"))
+    model.graph.output[0].name = "sum"
+    onnx.save(model, a)
+    model.graph.node[-1].input[1] = "v0"
+    del model.graph.node[-2]
+    onnx.save(model, tmp_path / "b.onnx")
+    [figure] = Run(a, Pair(a, tmp_path / "b.onnx")).story(WHOLE).figures
+    assert sorted(titles(figure.panes[1])) == ["Add", "Cos", "Relu"]
 
 
 def test_kinds_without_room_are_counted_in_the_footnotes(tmp_path):

@@ -34,7 +34,7 @@ def compose(story: Story) -> Sheet:
     page.phrases(story.counts, HEADING)
     page.paragraphs(story.remarks, BODY)
     # On a long picture, nobody would find a legend at the far end.
-    is_long = any(_size(figure.panes)[1] > 2 * COLUMN for figure in story.figures)
+    is_long = any(size_of(figure.panes)[1] > 2 * COLUMN for figure in story.figures)
     if is_long:
         page.legend(story.figures)
     for row in rows:
@@ -50,7 +50,7 @@ def compose(story: Story) -> Sheet:
 
 def bare_sheet(figure: Figure) -> Sheet:
     """Only the panes, for a page that sets the words itself."""
-    page = _Page(0, 0, _size(figure.panes)[0])
+    page = _Page(0, 0, size_of(figure.panes)[0])
     dividers = page.panes(figure.panes)
     page.divide(dividers, page.y)
     return page.sheet(figure.heading, page.width, page.y, "canvas")
@@ -78,7 +78,7 @@ def wrapped(text: str, font: Font, width: float) -> Iterator[str]:
         yield line
 
 
-def _size(panes: Sequence[Pane]) -> tuple[float, float]:
+def size_of(panes: Sequence[Pane]) -> tuple[float, float]:
     """Panes stand side by side across the flow."""
     widths = [max(pane.region.width, text_width(pane.caption, CAPTION) + 2 * PADDING) for pane in panes]
     heights = [pane.region.height + PANE_CAPTION * bool(pane.caption) for pane in panes]
@@ -88,7 +88,7 @@ def _size(panes: Sequence[Pane]) -> tuple[float, float]:
 
 
 def _least_width(figure: Figure) -> float:
-    return max(_size(figure.panes)[0], NARROWEST_FIGURE)
+    return max(size_of(figure.panes)[0], NARROWEST_FIGURE)
 
 
 def _row_width(row: Sequence[Figure]) -> float:
@@ -99,7 +99,7 @@ def _rows(figures: Sequence[Figure]) -> list[list[Figure]]:
     room = max([COLUMN, *map(_least_width, figures)])
     rows: list[list[Figure]] = []
     for figure in figures:
-        if rows and _row_width([*rows[-1], figure]) <= room:
+        if rows and bool(figure.panes) == bool(rows[-1][0].panes) and _row_width([*rows[-1], figure]) <= room:
             rows[-1].append(figure)
         else:
             rows.append([figure])
@@ -199,10 +199,10 @@ class _Page:
 
     def panes(self, panes: Sequence[Pane]) -> list[Box]:
         """Gives the lines between them."""
-        width, height = _size(panes)
+        width, height = size_of(panes)
         x, y, dividers = self.x, self.y, []
         for place, pane in enumerate(panes):
-            room = self.width if pane.horizontal else _size([pane])[0] + (self.width - width) / len(panes)
+            room = self.width if pane.horizontal else size_of([pane])[0] + (self.width - width) / len(panes)
             if place:
                 dividers.append(Box(x + 1, round(y), room - 2, 1) if pane.horizontal else Box(round(x), y, 1, 0))
             if pane.caption:

@@ -9,7 +9,7 @@ from passlens.picture.arrangement import Arrangement
 from passlens.picture.comparison import Comparison
 from passlens.picture.layout import Layout
 from passlens.picture.scene import Side
-from passlens.picture.sheets.composing import COLUMN, times
+from passlens.picture.sheets.composing import COLUMN, size_of, times
 from passlens.picture.sheets.excerpts import Excerpt, excerpt
 from passlens.picture.sheets.panes import panes_of
 from passlens.picture.sheets.repeats import Occurrence, Repeat, most_telling, repeats
@@ -23,8 +23,8 @@ SPARE_FIGURES = 2
 """So few are drawn rather than listed."""
 MOST_LISTED = 12
 MOST_AREA = COLUMN * 3000
-MOST_CARDS, LONGEST_FIGURE = 40, 1000
-ROOM_OF_ONE_STEP = 8
+MOST_CARDS, LARGEST_FIGURE = 40, 1250
+ROOM_OF_ONE_STEP = 4
 """A step that is shown alone may be so many times as large."""
 
 
@@ -72,7 +72,8 @@ class Digest:
             return Figure((), heading, repeat.count, ((step.why, "text"),))
         for nodes in self._ever_fewer(occurrence, MOST_CARDS * (ROOM_OF_ONE_STEP if is_alone else 1)):
             part = self._excerpt(occurrence.time, nodes)
-            if part.comparison.layout.outline.length <= LONGEST_FIGURE * (ROOM_OF_ONE_STEP if is_alone else 1):
+            panes = panes_of(part.comparison, self.sides)
+            if max(size_of(panes)) <= LARGEST_FIGURE * (ROOM_OF_ONE_STEP if is_alone else 1):
                 break
         places = [] if is_alone else [self.step_name(occurrence.time)]
         place = ", ".join([*places, f"at {span.latest[nodes[0]].label}", *place_of(part)])
@@ -81,7 +82,7 @@ class Digest:
             (f"Shown: {place}" if repeat.count > 1 else place[0].upper() + place[1:], "muted"),
             *left_out(part, len(occurrence.nodes) - len(nodes)),
         )
-        return Figure(panes_of(part.comparison, self.sides), heading, repeat.count, remarks)
+        return Figure(panes, heading, repeat.count, remarks)
 
     def _ever_fewer(self, occurrence: Occurrence, most: int) -> Iterator[list[int]]:
         """All its nodes; then without the bodies of graphs that come or go whole; then those nearest to the first."""

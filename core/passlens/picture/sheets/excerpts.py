@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from passlens.ir import Node, Role
+from passlens.ir import Change, Node, Role
 from passlens.picture.arrangement import Arrangement
 from passlens.picture.comparison import Comparison, Overlay
 from passlens.picture.hints import Hints
@@ -64,4 +64,8 @@ def _neighbours(span: Span, hints: Hints, nodes: Sequence[int], most: int) -> tu
         for side in (carded(sources), carded(each for each in readers[node] if not is_bystander or each in edited)):
             kept += side[:most]
             passed.update(side[most:])
+    # A reader that is rewired comes with what it now reads, or it would seem to be left with nothing.
+    for reader_id in [node for node in dict.fromkeys(kept) if edited.get(node) is Change.REWIRED]:
+        old, *_, new = span.versions(span.latest[reader_id])
+        kept += carded(read for read in new.references() if read not in old.references())[:most]
     return kept, len(passed.difference(kept))

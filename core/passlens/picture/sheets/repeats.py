@@ -69,13 +69,18 @@ class _StepReader:
         readers = (reader for node in self._edited for reader in self._readers_of.get(node, ()))
         self._cards = {node: comparison.change_of(node) for node in self._carded([*self._edited, *readers])}
         loud = (layout.span.latest[node] for node, change in self._cards.items() if change not in QUIET)
-        self._loud = [node.id for node in sorted(loud, key=lambda node: (not node.op, *file_order(node)))]
+        self._loud = [
+            node.id for node in sorted(loud, key=lambda node: (node.role is not Role.OPERATOR, *file_order(node)))
+        ]
 
     def occurrences(self) -> Iterator[tuple[Hashable, str, Occurrence]]:
         step, loud = self.step, self._loud
         # An inferred step has no pattern: its match is merely all that it edits, neighbours included.
         matched = [] if step.inferred else self._carded(step.matched)
-        if loud and len(step.groups) <= 1 and (step.matched or step.groups):
+        is_on_constants = step.matched and not (step.inferred or matched or step.groups)
+        if is_on_constants and all(self._edited.get(node, Change.NONE) in QUIET for node in loud):
+            yield self._quiet(matched)
+        elif loud and len(step.groups) <= 1 and (step.matched or step.groups):
             nodes = self._carded([*loud, *(node for group in step.groups for node in group.nodes)])
             yield self._shape([*matched, *nodes]), self._summary(nodes), self._at([*matched, *nodes])
         elif loud or step.groups:
@@ -89,11 +94,12 @@ class _StepReader:
         """It changes only constants, types or wiring."""
         latest = self._span.latest
         touched = sorted(self._cards, key=lambda node: (self._cards[node] is Change.NONE, not latest[node].op))
+        unread = [node for node in self._edited if latest[node].role is not Role.GRAPH]
         loudest = max(self._edited.values(), key=list(Change).index, default=Change.NONE)
         summary = "constants" if loudest not in QUIET else loudest.value
         is_sweep = self.step.inferred or not self.step.matched
         count = max(sum(change is loudest for change in self._edited.values()), 1) if is_sweep else 1
-        return None, summary, self._at(matched or touched[:MOST_QUIET_SHOWN], count)
+        return None, summary, self._at(matched or (touched or unread)[:MOST_QUIET_SHOWN], count)
 
     def _at(self, nodes: Iterable[int], count: int = 1) -> Occurrence:
         return Occurrence(self._time, tuple(dict.fromkeys(nodes)), count)
