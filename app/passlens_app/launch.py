@@ -42,7 +42,7 @@ class Launch:
             from passlens.debugger.timeline import WHOLE
             from passlens.debugger.workspace import Desk, Place, Workspace, is_workspace
 
-            options = _given(pipeline)
+            options = given_options(pipeline)
             if len(paths) > 1 or not is_workspace(paths[0]):
                 return cls(list(paths), options, Desk(), Place(WHOLE) if len(paths) > 1 else Place(), worker=worker)
             workspace = Workspace.read(paths[0])
@@ -63,7 +63,7 @@ class Launch:
         from passlens.debugger.workspace import Desk, Place
         from passlens.ir.node import NodeName
 
-        example, options = example_named(name), _given(pipeline)
+        example, options = example_named(name), given_options(pipeline)
         place = Place(selection=NodeName(example.show_node) if example.show_node else None)
         show_pass = "" if options else example.show_pass
         return cls([example.path], {**example.pipeline, **options}, Desk(example.target), place, show_pass)
@@ -73,6 +73,6 @@ class Launch:
         return Launch(self.paths, pipeline, self.desk, self.place, workspace_path=self.workspace_path)
 
 
-def _given(pipeline: dict[str, Any] | None) -> dict[str, Any]:
+def given_options(pipeline: dict[str, Any] | None) -> dict[str, Any]:
     """An empty list of passes is a choice; any other empty option was left out."""
     return {key: value for key, value in (pipeline or {}).items() if value or (key == "passes" and value is not None)}

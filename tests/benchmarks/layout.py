@@ -1,4 +1,4 @@
-"""Layout of a whole unfolded graph, every piece of it, beside plain `dot` on the same cards. Usage: layout [MODEL...]"""
+"""Layout of a whole unfolded graph, every piece of it, beside plain `dot`. Usage: layout [MODEL...]"""
 
 import multiprocessing
 import sys

@@ -19,7 +19,7 @@ from passlens.debugger.timeline import Timeline
 from passlens.debugger.workspace import Desk, Place, Workspace, is_workspace
 from passlens.errors import InputError
 from passlens.picture.arrangement import Arrangement
-from passlens_app.launch import _given
+from passlens_app.launch import given_options
 from passlens_app.terminal import print_message
 
 
@@ -42,7 +42,7 @@ class Subject:
         other_inputs: Iterable[Path | None] = (),
     ) -> Subject:
         """First it makes sure that `output` can be written, and is none of the files that are read."""
-        paths, options, desk, place = [file], _given(pipeline), Desk(), Place()
+        paths, options, desk, place = [file], given_options(pipeline), Desk(), Place()
         unrun = ""
         if is_workspace(file):
             workspace = Workspace.read(file)

@@ -130,7 +130,9 @@ class Exporting(QObject):
             view = replace(view, start=at.start, end=at.end, before=at.before, after=at.after)
         view = replace(view, notes=view.notes if choices.with_notes else ())
         region = self._window.graph.camera.region() if extent is Extent.VIEW else None
-        request = Request(extent, SIDES[choices.sides], navigator.selection, region)
+        request = Request(
+            extent, SIDES[choices.sides], navigator.selection, region, also_selected=navigator.selected_nodes[1:]
+        )
         is_pinned = navigator.pinned and navigator.mode is not Mode.AFTER
         pinned = f"{navigator.pinned} › {navigator.state_title}" if is_pinned else ""
 

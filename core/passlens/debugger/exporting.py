@@ -279,8 +279,17 @@ class _Teller:
         if node is None:
             labels = (each.label for time in self._times for each in scenery.span.nodes_at(time))
             raise unknown_name("node", self.request.selection.label, labels)
-        folds = (item for item in scenery.layout.cards.cards_of(node.id) if item.kind in (Kind.FOLD, Kind.GROUP))
-        nodes = [node.id, *(member for item in folds for member in item.members)]
+        chosen = [
+            node.id,
+            *(
+                other
+                for other in self.request.also_selected
+                if any(scenery.span.at(other, time) for time in self._times)
+            ),
+        ]
+        cards = (item for each in chosen for item in scenery.layout.cards.cards_of(each))
+        folds = (item for item in cards if item.kind in (Kind.FOLD, Kind.GROUP))
+        nodes = [*chosen, *(member for item in folds for member in item.members)]
         span = Span(scenery.state(view.before), scenery.span.steps[self._times[0] : self._times[1]], ends_only=True)
         overlays, layout = scenery.comparison.overlays, scenery.layout
         part = excerpt(

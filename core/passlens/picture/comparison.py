@@ -124,7 +124,9 @@ class Comparison:
         was, now = (self._constant(self._span.at(node_id, time), index, time) for time in (self.before, self.after))
         if was is None or now is None:
             return was is not now
-        return was.attrs != now.attrs and not self.layout.faces.show_the_same_numbers(was, now)
+        # Numbers that are not written out differ if the step made them. One that was there is another's equal.
+        is_reused = was.id != now.id and self._span.at(now.id, self.before) is not None
+        return was.attrs != now.attrs and not self.layout.faces.read_alike(was, now, is_reused)
 
     def _count_problems(self, overlay: Overlay) -> Counter[Item]:
         counts: Counter[Item] = Counter()

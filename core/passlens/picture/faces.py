@@ -123,11 +123,11 @@ class Faces:
                 found.append(((link.label, graph.name), None))
         return found
 
-    def show_the_same_numbers(self, one: Node, other: Node) -> bool:
-        """Whether two constants are small enough to be written out, and read alike."""
+    def read_alike(self, one: Node, other: Node, shape_is_enough: bool) -> bool:
+        """Whether two constants have the same text, and that text is their numbers."""
         values = [node.attrs.get("value") for node in (one, other)]
         listed = all(not isinstance(value, Tensor) or is_listed(value) for value in values)
-        return listed and self._inline_text(one) == self._inline_text(other)
+        return (listed or shape_is_enough) and self._inline_text(one) == self._inline_text(other)
 
     def _inline_text(self, node: Node) -> str:
         text = self._inline_texts.get(node)

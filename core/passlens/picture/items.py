@@ -63,7 +63,10 @@ def connect(source: Item, port: int, value: Value | None, target: Item, uses: It
 class Items:
     """The cards of one graph, or of all where the dialect shows them together."""
 
-    def __init__(self, span: Span, hints: Hints, graph: int, hide_plumbing: bool = False) -> None:
+    def __init__(
+        self, span: Span, hints: Hints, graph: int, hide_plumbing: bool = False, near: Collection[int] | None = None
+    ) -> None:
+        """With `near`, only those nodes are sure to get cards, and the rest of the graph costs nothing."""
         self._span, self._hints, self._graph = span, hints, graph
         self._hide_plumbing = hide_plumbing
         self.items: list[Item] = []
@@ -73,18 +76,28 @@ class Items:
         """For each node that is drawn inside other cards, their nodes."""
         self._inline: set[int] = set()
         self._owners: dict[int, int] = {}
+        self._nodes = self._nodes_near(near) if near is not None else span.latest.values()
         shown, nested = self._choose_nodes()
         self._make_items(shown)
         for node in shown:
-            if node.id in self.item_of:
+            if node.id in self.item_of and (near is None or node.id in near):
                 self._connect_operands(node)
         self._connect_nested(nested)
+
+    def _nodes_near(self, ids: Collection[int]) -> Collection[Node]:
+        span = self._span
+        nodes = [version for node in ids if node in span.latest for version in span.versions(span.latest[node])]
+        if any(node.links for node in nodes):
+            return span.latest.values()
+        return [
+            span.latest[node] for node in sorted({other for node in nodes for other in (node.id, *node.references())})
+        ]
 
     def _choose_nodes(self) -> tuple[list[Node], list[Node]]:
         shown: list[Node] = []
         nested: list[Node] = []
         span, is_inline = self._span, self._hints.is_inline
-        for node in span.latest.values():
+        for node in self._nodes:
             if is_inline(node) and all(map(is_inline, span.versions(node))):
                 self._inline.add(node.id)
             for version in span.versions(node):
@@ -125,7 +138,7 @@ class Items:
     def _constants_without_a_card_to_sit_in(self) -> set[int]:
         lonely: set[int] = set()
         for time in {0, len(self._span.steps)}:
-            alive = list(self._span.nodes_at(time))
+            alive = [version for node in self._nodes if (version := self._span.at(node.id, time)) is not None]
             read = {value.node for node in alive for value in node.inputs if value is not None}
             lonely.update(node.id for node in alive if node.id in self._inline and node.id not in read)
             outputs = (node for node in alive if node.role is Role.OUTPUT and not node.op)

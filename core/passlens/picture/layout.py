@@ -10,7 +10,7 @@ from __future__ import annotations
 
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -52,7 +52,7 @@ class Layout:
         hints: Hints,
         arrangement: Arrangement,
         groups: Iterable[Group] = (),
-        only: Iterable[int] | None = None,
+        only: Collection[int] | None = None,
         ring: bool = True,
     ) -> None:
         """With `only`, it has just those nodes; and with `ring`, their neighbours too."""
@@ -60,7 +60,7 @@ class Layout:
         self.horizontal = arrangement.horizontal
         self.faces = Faces(span, hints)
         graph = span.root if arrangement.graph is None else arrangement.graph
-        self.cards = Items(span, hints, graph, arrangement.hide_plumbing)
+        self.cards = Items(span, hints, graph, arrangement.hide_plumbing, None if ring or only is None else set(only))
         if only is not None:
             self.cards.keep_only(only, ring)
         elif arrangement.changes_only and span.steps:

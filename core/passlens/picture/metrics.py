@@ -1,7 +1,9 @@
 """Sizes of text and cards, in pixels at 100% zoom. Widths are Roboto's, so layout needs no font engine."""
 
 import json
+import re
 import unicodedata
+from collections.abc import Iterator
 from functools import cache, lru_cache
 from typing import NamedTuple
 
@@ -62,3 +64,16 @@ def fitted(text: str, font: Font, width: float) -> str:
         if text_width(shorter, font) <= width:
             return shorter
     return "…"
+
+
+def wrapped(text: str, font: Font, width: float) -> Iterator[str]:
+    """Lines break at spaces. A word that is wider than a line breaks anywhere."""
+    for paragraph in text.expandtabs(4).splitlines():
+        line, used = "", 0.0
+        for word in re.findall(r"\s*\S+", paragraph):
+            for part in [word] if text_width(word, font) <= width else word:
+                if line and used + text_width(part, font) > width:
+                    yield line
+                    line, used, part = "", 0, part.lstrip()
+                line, used = line + part, used + text_width(part, font)
+        yield line

@@ -29,6 +29,8 @@ class Section:
 def cut_into_pieces(cards: Items, folding: Folding, frame_all: bool, name_of: Callable[[Item], str]) -> list[Section]:
     cutter = _Cutter(folding, 1 if frame_all else LEAST_IN_FRAME)
     order = _reading_order(cards.items)
+    if not frame_all:
+        _move_constant_work_to_its_readers(order)
     sections = cutter.sections([item for item in order if not item.floats], ())
     cards.contract(cutter.folds)
     if not frame_all:
@@ -50,6 +52,19 @@ def _reading_order(items: list[Item]) -> list[Item]:
             depth[place] = depth[earlier[0]] + 1
     sinks = [item.place for item in items if not item.wires]
     return [items[place] for place in post_order([*sinks, *range(len(items))], producers.__getitem__)]
+
+
+def _move_constant_work_to_its_readers(order: list[Item]) -> None:
+    """Operators that only prepare a weight are often named after it. They belong with the layer that reads it."""
+    constant: dict[Item, None] = {}
+    for item in order:
+        if item.kind is Kind.NODE and not item.floats and all(wire.source in constant for wire in item.sources):
+            constant[item] = None
+    # Where most of a graph is such work, it is what the graph is about.
+    for item in reversed(constant) if len(constant) < 0.9 * len(order) else ():
+        readers = (target for wire in item.wires.values() for target in wire.targets if not target.floats)
+        if (reader := next(readers, None)) is not None:
+            item.scope = reader.scope
 
 
 class _Cutter:

@@ -1,11 +1,10 @@
 """Lays a story out on a sheet: the caption, the figures in rows, the footnotes and the legend."""
 
 import math
-import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import accumulate
 
-from passlens.picture.metrics import CAPTION, Font, text_width
+from passlens.picture.metrics import CAPTION, Font, text_width, wrapped
 from passlens.picture.scene import Box
 from passlens.picture.sheets import legend
 from passlens.picture.sheets.sheet import Figure, Pane, Panel, Phrase, Plate, Sheet, Story, Words
@@ -63,19 +62,6 @@ def key_sheet(sample: Pane) -> Sheet:
 
 def times(count: int) -> str:
     return f"× {count:,}"
-
-
-def wrapped(text: str, font: Font, width: float) -> Iterator[str]:
-    """Lines break at spaces. A word that is wider than a line breaks anywhere."""
-    for paragraph in text.expandtabs(4).splitlines():
-        line, used = "", 0.0
-        for word in re.findall(r"\s*\S+", paragraph):
-            for part in [word] if text_width(word, font) <= width else word:
-                if line and used + text_width(part, font) > width:
-                    yield line
-                    line, used, part = "", 0, part.lstrip()
-                line, used = line + part, used + text_width(part, font)
-        yield line
 
 
 def size_of(panes: Sequence[Pane]) -> tuple[float, float]:

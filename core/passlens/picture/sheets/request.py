@@ -45,3 +45,4 @@ class Request(Struct, frozen=True):
     """With it, a graph that is too large is folded or cut short, and its caption says so."""
     is_embedded: bool = False
     """True for one picture of a page that itself names the file, tells of a failure and lists the notes."""
+    also_selected: tuple[int, ...] = ()
