@@ -210,17 +210,20 @@ class Layout:
         for item in below.items:
             for wire in item.sources:
                 if wire in leaving and item in wire.targets:
-                    is_chain = wire.source.row == upper and len(wire.targets) == 1
-                    is_stub = wire.source.kind is Kind.FROM or item.kind is Kind.TO
-                    yield (
-                        leaving[wire],
-                        slots[item],
-                        1 if is_stub else 6 if is_chain else 3 if wire.source.row == upper else 2,
-                    )
+                    yield leaving[wire], slots[item], _straightness(wire, item)
 
     def box_of(self, item: Item) -> Box:
         centre, breadth = self.placement(self.piece_at(item.row)).cards[item], self.breadth_of(item)
         return oriented(self.horizontal, centre - breadth / 2, self.rows[item.row].start, breadth, self.length_of(item))
+
+
+def _straightness(wire: Wire, target: Item) -> int:
+    """The main line of a graph runs straight, and weights, inputs and stubs come in from the side."""
+    if not wire.source.sources or target.kind is Kind.TO:
+        return 1
+    if wire.source.row + 1 < target.row:
+        return 2
+    return 8 if len(wire.targets) == 1 else 5
 
 
 def caption(scope: Scope) -> str:
