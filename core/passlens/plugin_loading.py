@@ -8,7 +8,6 @@ import importlib.util
 import linecache
 import re
 import sys
-import sysconfig
 import traceback
 from collections.abc import Hashable
 from dataclasses import dataclass
@@ -106,12 +105,12 @@ class _Neighbours:
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> importlib.machinery.ModuleSpec | None:
         find = importlib.machinery.PathFinder.find_spec
         spec = find(name, path) or (None if path else find(name, [str(self.folder)]))
-        if spec is None or name.partition(".")[0] in (*sys.stdlib_module_names, "passlens"):
+        if spec is None or name.partition(".")[0] in sys.stdlib_module_names or name.startswith("passlens"):
             return None
         if not (spec.origin or "").endswith(".py"):
             return spec if spec.origin is None and not find(name, path) else None
         file = Path(spec.origin or "")
-        is_installed = "site-packages" in file.parts or file.is_relative_to(sysconfig.get_path("purelib"))
+        is_installed = not {"site-packages", "dist-packages"}.isdisjoint(file.parts)
         if is_installed or not file.is_relative_to(self.folder):
             return None
         spec.loader = _SourceLoader(name, str(file))

@@ -4,7 +4,7 @@ import time
 import traceback
 from collections.abc import Callable, Iterable
 from dataclasses import replace
-from itertools import groupby
+from itertools import groupby, islice
 
 from passlens.errors import InputError
 from passlens.ir import Module, Outcome, Remark
@@ -115,6 +115,8 @@ class _Manager:
         trace, slot = self._trace, self._plan.slots[index]
         module = trace.result
         context = PassContext(slot.name, module, self._plan.settings, slot.rules, self._is_cancelled, self._skips(slot))
+        later = islice(self._plan.slots, index + 1, None)
+        context.following = (each.name for each in later if each.status is Status.PENDING)
         nodes_before, start = module.operator_count, time.perf_counter()
         try:
             slot.definition.run(context)

@@ -79,6 +79,8 @@ class PassContext:
         self.remarks: list[Remark] = []
         self.declines: dict[tuple[int, str], Remark] = {}
         """The latest near miss of each rule at each node."""
+        self.following: Iterable[str] = ()
+        """The names of the passes that are to run after it."""
         self.output = ""
         """What other people's code printed."""
         self.settings_read: dict[Setting[Any], Any] = {}

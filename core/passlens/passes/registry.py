@@ -194,8 +194,8 @@ class Registry:
         config = config or Config()
         if config.dialect not in ("", self.dialect):
             raise InputError(f"The config is for the dialect '{config.dialect}', and the graph is '{self.dialect}'.")
-        settings = Settings(self.settings, config.settings)
         entries = self._complete(config.passes)
+        settings = Settings(self.settings, config.settings)
         slots = [self._slot(entry, index, settings) for index, entry in enumerate(entries)]
         for definition in self._passes.values():
             if definition.automatic and definition.automatic(settings):

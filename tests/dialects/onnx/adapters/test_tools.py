@@ -123,6 +123,16 @@ def test_a_new_constant_node_with_large_data_is_written():
     assert "Neg" not in optimize(model(text, w=(8, 64)), passes=["onnxscript:fold_constants"]).ops
 
 
+@pytest.mark.xfail(strict=True, reason="`follow` pairs the old attributes with the new proto, so they are respelt")
+def test_a_rewired_node_keeps_attributes_that_no_schema_explains():
+    proto = model("(float[2] x) => (float[2] y) { i = Identity(x) y = custom.Mine(i) }")
+    attributes = proto.graph.node[1].attribute
+    attributes.add(name="empty", type=onnx.AttributeProto.INTS)
+    attributes.add(name="blob", type=onnx.AttributeProto.STRING, s=b"\xff\x00")
+    [node] = rewrite(proto, passes=["onnxoptimizer:eliminate_identity"]).model.graph.node
+    assert node.attribute == attributes
+
+
 def test_a_filled_constant_of_ours_is_not_blamed_on_the_tool():
     text = """(float[64,64] x) => (float[64,64] y) {
         c = ConstantOfShape<value=float[1]{2}>(s)  i = Identity(x)  y = Add(i, c)

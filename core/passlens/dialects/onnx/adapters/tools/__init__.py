@@ -1,6 +1,6 @@
 """One module for each tool, with `offers()` and `run(name, model, off)`. Only the sandbox imports them.
 
-A module may also have `is_idle(name, piece)`: a quick way to tell that a pass would change nothing.
+A module may also have `are_idle(names, piece)`: a quick way to tell that these passes would change nothing.
 """
 
 import importlib
@@ -44,6 +44,10 @@ class Offer:
     """What can be switched off in it."""
     is_light: bool = False
     """Whether it either leaves the data of large weights alone, or raises an exception if the data is not there."""
+    has_quick_test: bool = False
+    """Whether `are_idle` is much quicker than running it."""
+    batch: str = ""
+    """Passes that name one batch can be tried together, which settles all at once if they are idle."""
     serializes: bool = False
     """Whether the model must fit in one protobuf."""
 
@@ -56,9 +60,14 @@ def offers_of(tool: str) -> list[Offer]:
     return list(_module(tool).offers())
 
 
-def run(tool: str, offer: Offer, off: Sequence[str], piece: Workpiece) -> ModelProto | None:
+def run(tool: str, offer: Offer, off: Sequence[str], batch: Sequence[str], piece: Workpiece) -> ModelProto | None:
     module = _module(tool)
-    if hasattr(module, "is_idle") and module.is_idle(offer.name, piece):
+    if batch and (key := f"{tool}:{offer.batch}") not in piece.kept:
+        names = [offer.name, *batch]
+        piece.kept[key] = names if _are_idle(module, names, piece) else []
+    if offer.name in piece.kept.get(f"{tool}:{offer.batch}", ()):
+        return None
+    if offer.has_quick_test and _are_idle(module, [offer.name], piece):
         return None
     run_pass: Callable[[str, ModelProto, Sequence[str]], ModelProto | None] = module.run
     if offer.is_light:
@@ -66,6 +75,16 @@ def run(tool: str, offer: Offer, off: Sequence[str], piece: Workpiece) -> ModelP
         with suppress(Exception):
             return run_pass(offer.name, piece.light(), off)
     return run_pass(offer.name, piece.whole(), off)
+
+
+def _are_idle(module: Any, names: Sequence[str], piece: Workpiece) -> bool:
+    with suppress(Exception):
+        return bool(module.are_idle(names, piece))
+    return False
+
+
+def is_same(one: ModelProto, other: ModelProto) -> bool:
+    return one.graph == other.graph and one.functions == other.functions and one.opset_import == other.opset_import
 
 
 def first_line(subject: object) -> str:

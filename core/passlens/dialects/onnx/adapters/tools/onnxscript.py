@@ -1,5 +1,4 @@
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
 from functools import cache
 from typing import Any
 
@@ -12,6 +11,7 @@ from onnxscript.rewriter.rules import common as public_rules
 from passlens.dialects.onnx.adapters.tools import Offer, first_line
 from passlens.dialects.onnx.adapters.workshop import Workpiece
 
+_RULE = "A rewrite rule of ONNX Script."
 Stages = dict[str, Callable[[onnx_ir.Model], object]]
 
 # The stages of `optimizer.optimize_ir`, with the arguments that it gives them.
@@ -53,23 +53,21 @@ def offers() -> Iterator[Offer]:
     rules, default = _rules()
     yield from (Offer(name, "Inlines local functions.", is_light=True) for name in _FIRST)
     yield from (Offer(name, "Computes what depends on constants alone.", repeats=True) for name in _BEFORE_RULES)
-    yield from (Offer(name, "A rewrite rule of ONNX Script.", repeats=True, is_light=True) for name in default)
+    yield from (Offer(name, _RULE, repeats=True, is_light=True, has_quick_test=True) for name in default)
     yield from (Offer(name, repeats=True, is_light=True) for name in _AFTER_RULES)
     yield from (Offer(name, first_line(stage), is_light=True) for name, stage in _LAST.items())
-    yield from (Offer(name, "A rewrite rule of ONNX Script.", False) for name in rules if name not in default)
+    yield from (Offer(name, _RULE, False) for name in rules if name not in default)
 
 
-def is_idle(name: str, piece: Workpiece) -> bool:
-    """A rule that does not fire leaves the tool's form of the model fit for the next."""
-    if name in _STAGES:
-        return False
+def are_idle(names: Sequence[str], piece: Workpiece) -> bool:
+    """Rules that do not fire leave the tool's form of the model fit for the next."""
     model = piece.kept.pop(__name__, None) or onnx_ir.from_proto(piece.light())
-    rules = rewriter.RewriteRuleSet(_rules()[0][name])
-    with suppress(Exception):
-        if not rules.apply_to_model(model):
-            piece.kept.update({} if rules.remove_unused_nodes else {__name__: model})
-            return True
-    return False
+    rules = rewriter.RewriteRuleSet([rule for name in names for rule in _rules()[0][name]])
+    if rules.apply_to_model(model):
+        return False
+    if not rules.remove_unused_nodes:
+        piece.kept[__name__] = model
+    return True
 
 
 def run(name: str, model: ModelProto, off: Sequence[str]) -> ModelProto | None:

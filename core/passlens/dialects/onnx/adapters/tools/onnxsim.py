@@ -4,7 +4,7 @@ import onnxsim
 from onnx import ModelProto, TensorProto, parser
 from onnxsim import onnxsim_cpp2py_export as core
 
-from passlens.dialects.onnx.adapters.tools import BLIND_TO_WEIGHTS, TINY_MODEL, Offer
+from passlens.dialects.onnx.adapters.tools import BLIND_TO_WEIGHTS, TINY_MODEL, Offer, is_same
 from passlens.dialects.onnx.adapters.workshop import Workpiece, is_token, tensors_of
 
 INFER, FOLD = "shape_inference", "constant_folding"
@@ -19,38 +19,22 @@ OTHERS: list[str] = [name for name in core._list_other_optimizers() if name not 
 
 def offers() -> Iterator[Offer]:
     yield Offer(INFER, "Infers shapes.", repeats=True, serializes=True)
-    yield from (Offer(name, repeats=True, serializes=True) for name in USUAL)
+    for name in USUAL:
+        is_blind = name in BLIND_TO_WEIGHTS
+        yield Offer(name, repeats=True, has_quick_test=is_blind, batch="blind" if is_blind else "rest", serializes=True)
     yield Offer(FOLD, "Computes what depends on constants alone.", repeats=True, serializes=True)
     yield from (Offer(name, is_default=False, serializes=True) for name in OTHERS)
 
 
-def is_idle(name: str, piece: Workpiece) -> bool:
-    """A run with the weights is slow. So it is tried without them, or else along with the optimizers that follow."""
-    if name == "nop":
-        # It shows whatever onnxsim does to any model.
-        return False
-    if name in BLIND_TO_WEIGHTS:
-        return _changes_nothing([name], piece, is_light=True)
-    if name in USUAL and __name__ not in piece.kept:
-        rest = [other for other in USUAL[USUAL.index(name) :] if other not in BLIND_TO_WEIGHTS]
-        piece.kept[__name__] = rest if _changes_nothing(rest, piece, is_light=False) else []
-    return name in piece.kept.get(__name__, ())
-
-
-def _changes_nothing(names: Collection[str], piece: Workpiece, is_light: bool) -> bool:
-    try:
-        model = _with_data_elsewhere(piece.light()) if is_light else piece.whole()
-        result = _simplify(names, model)
-        if _is_same(result, model):
-            return True
-        # It may differ only in how onnxsim writes any model.
-        return _is_same(result, _simplify([], model)) and len(result.graph.input) == len(model.graph.input)
-    except Exception:
-        return False
-
-
-def _is_same(one: ModelProto, other: ModelProto) -> bool:
-    return one.graph == other.graph and one.functions == other.functions and one.opset_import == other.opset_import
+def are_idle(names: Collection[str], piece: Workpiece) -> bool:
+    is_light = BLIND_TO_WEIGHTS.issuperset(names)
+    model = _with_data_elsewhere(piece.light()) if is_light else piece.whole()
+    if is_same(result := _simplify(names, model), model):
+        return True
+    # It may differ only in how onnxsim writes any model.
+    if (key := f"{__name__}:{is_light}") not in piece.kept:
+        piece.kept[key] = _simplify([], model)
+    return is_same(result, piece.kept[key]) and len(result.graph.input) == len(model.graph.input)
 
 
 def _with_data_elsewhere(model: ModelProto) -> ModelProto:
