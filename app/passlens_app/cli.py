@@ -4,6 +4,7 @@ import errno
 import importlib
 import os
 import sys
+import traceback
 from collections.abc import Sequence
 from contextlib import nullcontext, redirect_stdout
 from typing import Any
@@ -70,7 +71,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return INTERRUPTED
     except Exception as error:
         if os.environ.get(TRACEBACK):
-            sys.excepthook(type(error), error, error.__traceback__)
+            traceback.print_exc()
         message, status = _explained(error)
         print_message(message)
         _drop_unwritten_output()

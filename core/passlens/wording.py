@@ -1,4 +1,6 @@
-"""How numbers read in messages."""
+"""How numbers, lists and long texts read in messages."""
+
+from collections.abc import Sequence
 
 
 def counted(count: int, noun: str, plural: str = "") -> str:
@@ -20,3 +22,12 @@ def duration(seconds: float) -> str:
 
 def signed(change: int) -> str:
     return f"{change:+,}".replace("-", "−") if change else "0"
+
+
+def shortened(text: str, longest: int) -> str:
+    return text if len(text) <= longest else f"{text[:longest]}…"
+
+
+def first_of(names: Sequence[str], most: int) -> str:
+    """Such as `a, b and 7 more`."""
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")

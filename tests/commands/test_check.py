@@ -138,3 +138,14 @@ def test_bad_usage(options, expected):
 def test_csv_does_not_overwrite_the_model(tmp_path):
     file = saved(tmp_path, [("n", "Relu", "x")], {"x": [1, 2]})
     assert check("--csv", file, file=file).status == 2
+
+
+def test_onednn_says_why_it_fused_and_why_not(tmp_path):
+    (path := tmp_path / "model.onnxtxt").write_text(
+        '<ir_version: 8, opset_import: ["": 17]> g (float[1, 1, 4, 4] x) => (float[1, 1, 4, 4] y, float[1, 1, 4, 4] z)'
+        "<float[1, 1, 1, 1] w = {2}> { c = Conv(x, w) y = Relu(c) z = Tanh(c) }"
+    )
+    [note] = passlens_command("check", path, "--target", "onednn", "--json").json["nodes"][0]["notes"]
+    assert "would fuse Convolution + ReLU, but its result has other readers" in note
+    table = passlens_command("check", path, "--target", "onednn").out
+    assert "  why\n" in table and "Takes ReLU on its own." in table

@@ -15,6 +15,7 @@ from passlens.ir import Change, Module, Node, Outcome, Role, Tensor
 from passlens.ir.matching import Matching, match
 from passlens.ir.module import file_order
 from passlens.picture.hints import is_listed, value_text
+from passlens.wording import shortened
 
 LONGEST_VALUE = 60
 
@@ -192,7 +193,7 @@ def _text(value: Any) -> str:
         text = text or (repr(value) if isinstance(value, float) else value_text(value))
     except InputError:
         return "unreadable"
-    return text if len(text) <= LONGEST_VALUE else f"{text[:LONGEST_VALUE]}…"
+    return shortened(text, LONGEST_VALUE)
 
 
 class Pair(Document):

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import importlib
-import os
 import re
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from passlens.dialects.folders import files_under, snapshot_files
 from passlens.errors import InputError, unknown_name
-from passlens.files import is_folder, is_stream, reading, require_content, unreadable
+from passlens.files import is_folder, is_stream, reading, require_content
 
 if TYPE_CHECKING:
     from passlens.dialects.base import Dialect
@@ -23,7 +23,6 @@ SUFFIXES = {
 _JSON_MARKS = {"dataset": rb'"op_type"\s*:', "onednn": rb'"graph"\s*:\s*\['}
 SERIES = " snapshots"
 """Ends the dialect's name in a module that runs through several files."""
-DEEPEST_SUBFOLDER = 3
 
 
 def dialect_named(name: str) -> Dialect:
@@ -61,30 +60,6 @@ def _folder_dialect(folder: Path) -> Dialect:
     if files_under(folder, (".ir",)):
         return dialect_named("anf")
     raise InputError(f"{folder} holds neither MindSpore .ir dumps nor .onnx snapshots.")
-
-
-def snapshot_files(folder: Path) -> list[Path]:
-    return files_under(folder, (".onnx", ".onnxtxt", ".onnxtext"), depth=0)
-
-
-def files_under(folder: Path, suffixes: tuple[str, ...], depth: int = DEEPEST_SUBFOLDER) -> list[Path]:
-    """In natural order, and without hidden ones, such as those that macOS adds to an archive."""
-    try:
-        paths = [path for path in folder.iterdir() if not path.name.startswith(".")]
-    except OSError as error:
-        raise unreadable(folder, error) from error
-    found = []
-    for path in sorted(paths, key=lambda path: natural_order(path.stem)):
-        if path.suffix.lower() in suffixes and not is_folder(path) and not is_stream(path):
-            found.append(path)
-        elif depth and is_folder(path) and os.access(path, os.R_OK):
-            found += files_under(path, suffixes, depth - 1)
-    return found
-
-
-def natural_order(name: str) -> list[tuple[int, str]]:
-    """A sort key by which step_2 comes before step_10."""
-    return [(int(part), "") if index % 2 else (-1, part.lower()) for index, part in enumerate(re.split(r"(\d+)", name))]
 
 
 def _json_dialect(path: Path, content: bytes) -> Dialect:

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from passlens.errors import InputError
-from passlens.ir import Module, Node, Remark
+from passlens.ir import Module, Node, Outcome, Remark
 from passlens.passes import Config, Plan, Registry, Settings, Trace
 from passlens.picture.hints import Hints
 
@@ -28,6 +28,10 @@ class Reading:
     """The remark, if any, that makes the graph unfit to rewrite: a cycle, a dangling name. It is still shown."""
     detach: Callable[[], None] = lambda: None
     """Ends the module's reliance on the file staying as it is."""
+
+
+def first_error(remarks: Iterable[Remark]) -> Remark | None:
+    return next((remark for remark in remarks if remark.outcome is Outcome.ERROR), None)
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,9 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from passlens.dialects import SERIES, snapshot_files
+from passlens.dialects import SERIES
 from passlens.dialects.base import Dialect, Reading
+from passlens.dialects.folders import snapshot_files
 from passlens.errors import InputError
 from passlens.ir import Module, Node, Outcome, Remark
 from passlens.ir.contents import tensors_in

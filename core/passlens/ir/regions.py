@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 
+from passlens.ir.cycles import closing_edges, strong_components
 from passlens.ir.module import Module, post_order
 from passlens.ir.node import Node, Role
 from passlens.ir.step import Change, Edit
@@ -92,11 +93,8 @@ def _cycles(by_id: Mapping[int, Edit], module: Module) -> Iterable[tuple[int, in
         versions = by_id.get(node) or (module[node],)
         return [value.node for version in versions if version for value in version.inputs if value]
 
-    place = {node: index for index, node in enumerate(post_order(by_id, operands))}
-    edges = [(operand, node) for node in place for operand in operands(node)]
-    if all(place[operand] < place[node] for operand, node in edges):
+    if not closing_edges(by_id, operands):
         return []
-    import networkx
-
-    components = map(list, networkx.strongly_connected_components(networkx.DiGraph(edges)))
+    edges = ((operand, node) for node in post_order(by_id, operands) for operand in operands(node))
+    components = map(list, strong_components(edges))
     return [(node, component[0]) for component in components for node in component[1:]]

@@ -10,7 +10,7 @@ from functools import lru_cache
 from passlens.dialects.anf.syntax import dtype_named, read_type, split
 from passlens.ir import Type
 
-_NUMBER = r"[-+]?(?:(?:\d{1,40}\.?\d*|\.\d+)(?:[eE][-+]?\d+)?|inf|nan)"
+_NUMBER = r"[-+]?(?:(?:\d{1,40}(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?|inf|nan)"
 _SCALAR = re.compile(rf"((?:BF|[FIU])\d+)\(({_NUMBER})\)|({_NUMBER})")
 _TENSOR = re.compile(r"Tensor\(shape=\[([\d, ]*)\],\s*dtype=\s*(\w+),\s*value=\s*(.*)\)")
 _TRUTHS = {"Bool(1)": True, "true": True, "True": True, "Bool(0)": False, "false": False, "False": False}

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
 
-from passlens.dialects import files_under, natural_order
 from passlens.dialects.anf.listing import ENTRY
 from passlens.dialects.anf.model import without_serial_numbers
+from passlens.dialects.folders import files_under, natural_order
 from passlens.errors import InputError
 from passlens.files import reading, require_content
 

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, field
 
-from passlens.dialects.anf.syntax import is_unfinished, read_types, split_application
+from passlens.dialects.anf.syntax import is_unfinished, left_open, read_types, split_application
 from passlens.ir import Type
 
 ENTRY = re.compile(r"#\s*IR entry\s*:\s*@?(.+)")
@@ -141,11 +141,14 @@ class Listing:
 
     def _with_continuation(self, number: int, line: str) -> str:
         """A tensor of two or more dimensions is printed over several lines."""
-        lines, joined, end = self._lines, line, number
-        while is_unfinished(joined):
+        if not is_unfinished(line):
+            return line
+        lines, depth, end = self._lines, left_open(line), number
+        while depth > 0:
             if end == len(lines) or lines[end].startswith((": (", "}", "#", "subgraph ")) or _is_statement(lines[end]):
                 return line
-            joined, end = f"{joined} {lines[end]}", end + 1
+            depth, end = depth + left_open(lines[end]), end + 1
+        joined = " ".join([line, *lines[number:end]])
         lines[number:end] = [""] * (end - number)
         return joined
 

@@ -4,25 +4,23 @@ from __future__ import annotations
 
 import itertools
 import re
-from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import lru_cache
 from pathlib import Path
-from typing import Any
 
 from msgspec.structs import replace
 
 from passlens.dialects.anf import model
+from passlens.dialects.anf.details import read_attributes, read_type_lines
 from passlens.dialects.anf.listing import Body, Declaration, Listing, Statement
 from passlens.dialects.anf.model import CALL, RETURN, UNDEFINED, Printed
-from passlens.dialects.anf.syntax import entries, groups, read_type, read_types
-from passlens.dialects.base import Reading
+from passlens.dialects.anf.syntax import read_type
+from passlens.dialects.base import Reading, first_error
 from passlens.errors import InputError
 from passlens.ir import NO_GRAPH, Module, Node, Outcome, Port, Remark, Role, Type, Value
-from passlens.ir.module import post_order
-from passlens.ir.node import NO_ATTRS
+from passlens.ir.cycles import closing_edges
+from passlens.wording import shortened
 
-_PARAMETER = re.compile(r"para(\d*)(?:_(.*))?")
+_PARAMETER = re.compile(r"para(\d{0,19})(?:_(.*))?")
 _FREE = re.compile(r"\$\(@?(.+):%?([^:]*)\)")
 _CALLEE_HINT = re.compile(r"\[@.*\]$")
 _GRAPH_PORTS = (Port(),)
@@ -56,13 +54,9 @@ class _Doubt:
 def read_program(text: str, path: Path) -> Reading:
     listing = Listing(text)
     if not listing.bodies:
-        said = f" Line {listing.unknown[0][0]} is: {_quoted(listing.unknown[0][1])}" if listing.unknown else ""
+        said = "".join(f" Line {line} is: {shortened(text, LONGEST_QUOTE)}" for line, text in listing.unknown[:1])
         raise InputError(f"{path} is not an ANF dump: it has no line such as 'subgraph @name(%x) {{'.{said}")
     return _Reader(listing).read()
-
-
-def _quoted(line: str) -> str:
-    return line if len(line) <= LONGEST_QUOTE else f"{line[:LONGEST_QUOTE]}…"
 
 
 class _Reader:
@@ -85,7 +79,7 @@ class _Reader:
 
     def read(self) -> Reading:
         for line, text in self._listing.unknown:
-            message = f"Line {line} is not understood, and was skipped: {_quoted(text)}"
+            message = f"Line {line} is not understood, and was skipped: {shortened(text, LONGEST_QUOTE)}"
             self._remarks.append(Remark(None, "unknown-line", Outcome.WARNING, message, cause="A line was skipped"))
         for graph in self._graphs:
             self._declare(graph)
@@ -95,8 +89,7 @@ class _Reader:
         self._settle_doubts()
         module = Module(model.DIALECT_NAME, self._nodes.values(), self._root.id)
         self._check(module)
-        fault = next((remark for remark in self._remarks if remark.outcome is Outcome.ERROR), None)
-        return Reading(module, tuple(self._remarks), fault)
+        return Reading(module, tuple(self._remarks), first_error(self._remarks))
 
     def _find_root(self) -> _Graph:
         for graph in self._graphs:
@@ -156,7 +149,7 @@ class _Reader:
             self._by_number.setdefault(found[1], []).append(node)
 
     def _build(self, graph: _Graph, node: int, statement: Statement) -> None:
-        operand_types, result, kernel, scopes = _read_type_lines(statement.types)
+        operand_types, result, kernel, scopes = read_type_lines(statement.types)
         texts = statement.operands
         if len(operand_types) != len(texts):
             operand_types = (None,) * len(texts)
@@ -175,9 +168,11 @@ class _Reader:
                 for index, (text, type_) in enumerate(zip(texts, operand_types, strict=True))
             ]
         )
-        attrs, instance, primal, rest = _read_attributes(statement.attributes)
+        attrs, instance, primal, rest = read_attributes(statement.attributes)
         if rest:
-            message = f"The end of line {statement.line} is not understood, and was skipped: {_quoted(rest)}"
+            message = (
+                f"The end of line {statement.line} is not understood, and was skipped: {shortened(rest, LONGEST_QUOTE)}"
+            )
             self._remarks.append(Remark(node, "unknown-line", Outcome.WARNING, message, cause="A line was skipped"))
         if kernel:
             attrs = {**attrs, model.KERNEL: kernel}
@@ -294,16 +289,15 @@ class _Reader:
 
     def _check(self, module: Module) -> None:
         nodes = module.nodes
-        place = {node: index for index, node in enumerate(post_order(nodes, lambda node: nodes[node].references()))}
-        for node in nodes.values():
-            if any(place[target] >= place[node.id] for target in node.references()):
-                self._error(node.id, self._lines[node.id], "A node depends on its own result", node.label)
+        on_cycles = {node for node, _ in closing_edges(nodes, lambda node: nodes[node].references())}
+        for node in sorted(on_cycles):
+            self._error(node, self._lines[node], "A node depends on its own result", nodes[node].label)
         for owner in sorted(model.captured_graphs(module)[module.root]):
             cause = "A graph's values are used where it does not enclose the reader"
             self._error(owner, self._lines[owner], cause, f"@{nodes[owner].name}")
 
     def _error(self, node: int | None, line: int, cause: str, detail: str) -> None:
-        message = f"Line {line}: {cause[0].lower()}{cause[1:]} ({_quoted(detail)})."
+        message = f"Line {line}: {cause[0].lower()}{cause[1:]} ({shortened(detail, LONGEST_QUOTE)})."
         self._remarks.append(Remark(node, "invalid", Outcome.ERROR, message, cause=cause))
 
 
@@ -315,34 +309,3 @@ def _identity(spelling: str) -> str:
     """A parameter's number if it has one, since its name may differ between declaration and use."""
     found = _PARAMETER.fullmatch(spelling)
     return found[1] if found and found[1] else f"%{spelling}"
-
-
-def _read_type_lines(lines: list[str]) -> tuple[tuple[Type | None, ...], Type | None, tuple[str, ...], list[str]]:
-    """The types of the operands and of the result, the back end's lines, and the scope as a comment."""
-    if not lines:
-        return (), None, (), []
-    operands, _, result = lines[0].partition("->")
-    kernel = tuple(line for line in lines[1:] if "->" in line or line.startswith("(<"))
-    scopes = [f"Scope: {line}" for line in lines[1:] if line not in kernel]
-    return read_types(operands), next(iter(read_types(result)), None), kernel, scopes
-
-
-@lru_cache(maxsize=4096)
-def _read_attributes(text: str) -> tuple[Mapping[str, Any], str, str, str]:
-    """The attributes, the instance name, the primal attributes, and what is left over."""
-    attrs: dict[str, str] = {}
-    instance = primal = ""
-    done = 0
-    for start, end in groups(text):
-        heading, inner = text[done:start].strip(), text[start + 1 : end - 1]
-        if text[start] != "{" or heading.startswith("#"):
-            break
-        if inner.startswith("instance name:"):
-            instance = inner.partition(":")[2].strip()
-        elif heading == "cnode_primal_attrs:":
-            primal = inner  # Serial numbers, mostly: a change in them is no change to the graph.
-        else:
-            prefix = model.CNODE_ATTRIBUTE if heading == "cnode_attrs:" else ""
-            attrs.update({prefix + name: value for name, value in entries(inner).items()})
-        done = end
-    return attrs or NO_ATTRS, instance, primal, text[done:].partition("#")[0].strip()

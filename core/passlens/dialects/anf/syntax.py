@@ -12,7 +12,9 @@ _OPENING, _CLOSING = frozenset("([{"), frozenset(")]}")
 _TENSOR = re.compile(r"(Ref\[)?Tensor[\[(](\w+)[\])]\]?(?:(?:, |x)(?:\[const vector\])?[(\[{]([-\d, ]*)[)\]}])?")
 _SHORT_DTYPE = re.compile(r"(BF|F|I|U)(\d+)")
 _LONG_DTYPES = {"BF": "bfloat", "F": "float", "I": "int", "U": "uint"}
-_LOCATION = re.compile(r"(?:inlined:\s*)?In file (.+?)(?::(\d+)(?:~\d+)?(?:, [\d~]+)?|\((\d+)\))(?:/(.*?)/?)?")
+_LOCATION = re.compile(
+    r"(?:inlined:\s*)?In file (.+?)(?::(\d{1,19})(?:~\d+)?(?:, [\d~]+)?|\((\d{1,19})\))(?:/(.*?)/?)?"
+)
 
 
 def groups(text: str) -> Iterator[tuple[int, int]]:
@@ -29,10 +31,12 @@ def groups(text: str) -> Iterator[tuple[int, int]]:
 
 
 def is_unfinished(text: str) -> bool:
-    return (
-        text.count("(") > text.count(")")
-        and sum((mark in _OPENING) - (mark in _CLOSING) for mark in _MARKS.findall(text)) > 0
-    )
+    return text.count("(") > text.count(")") and left_open(text) > 0
+
+
+def left_open(text: str) -> int:
+    """How many more brackets it opens than it closes."""
+    return sum((mark in _OPENING) - (mark in _CLOSING) for mark in _MARKS.findall(text))
 
 
 def split(text: str) -> list[str]:

@@ -22,7 +22,7 @@ from passlens.dialects.dataset.model import (
 from passlens.dialects.dataset.operations import operations_of, params_of, shown_name
 from passlens.ir import Node
 from passlens.picture.hints import Family, Hints, value_text
-from passlens.wording import counted
+from passlens.wording import counted, first_of
 
 _FAMILIES = {
     kinds.MAP: Family.LAYER,
@@ -109,7 +109,7 @@ def _own_lines(node: Node) -> Iterator[str]:
 
 def _source_lines(node: Node) -> Iterator[str]:
     if files := names(node, "dataset_files"):
-        yield files[0] + (f" and {len(files) - 1:,} more" if files[1:] else "")
+        yield first_of(files, 1)
     elif folder := node.attrs.get("dataset_dir"):
         yield str(folder)
     if rows := number(node, "total_rows"):

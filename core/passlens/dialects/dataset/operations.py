@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from passlens.ir import Node
+from passlens.wording import first_of
 
 Operation = Mapping[str, Any] | None
 """None stands for a whole map that runs in Python worker processes."""
@@ -75,8 +76,7 @@ def shown_name(operation: Operation) -> str:
 
 def listed(operations: Iterable[Operation]) -> str:
     names = [shown_name(operation) for operation in operations]
-    more = len(names) - _MOST_NAMED
-    return ", ".join(names) if more <= 1 else f"{', '.join(names[:_MOST_NAMED])} and {more:,} more"
+    return first_of(names, _MOST_NAMED if len(names) > _MOST_NAMED + 1 else len(names))
 
 
 def is_declared_random(operation: Operation) -> bool:

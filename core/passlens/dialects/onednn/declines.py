@@ -11,6 +11,7 @@ from passlens.dialects.onednn.model import GATE, named
 from passlens.dialects.onednn.partitions import chain_text
 from passlens.ir import Node, Remark
 from passlens.passes import ONLY_USE, Decline
+from passlens.wording import first_of
 
 MOST_RELATED = 3
 
@@ -30,11 +31,8 @@ def decline_of(matcher: Matcher, miss: NearMiss, pass_text: Callable[[str], str]
         ]
         if not outside:
             return Decline(op, "a chain of post-ops ends at a result that is read more than once")
-        shown = outside[:MOST_RELATED]
-        more = f" and {len(outside) - len(shown):,} more" if len(outside) > len(shown) else ""
-        return Decline(
-            op, ONLY_USE.otherwise, ", ".join(named(module[each]) for each in shown) + more, related=(*shown,)
-        )
+        readers = first_of([named(module[each]) for each in outside], MOST_RELATED)
+        return Decline(op, ONLY_USE.otherwise, readers, related=tuple(outside[:MOST_RELATED]))
     if hindrance is Hindrance.LIMIT:
         return Decline(op, "the chain of post-ops is at its limit", f"{CHAIN_LIMIT} ops", CHAIN_LIMIT + 1, CHAIN_LIMIT)
     if ports:

@@ -6,7 +6,7 @@ from typing import Any
 
 from passlens.dialects.base import Dialect, Reading
 from passlens.dialects.onednn.hints import OnednnHints
-from passlens.dialects.onednn.model import DIALECT_NAME, origin
+from passlens.dialects.onednn.model import DIALECT_NAME, Source, origin
 from passlens.dialects.onednn.partitions import partitions_report
 from passlens.dialects.onednn.reader import read_graph
 from passlens.dialects.onednn.writer import write_graph
@@ -30,7 +30,8 @@ class OnednnDialect(Dialect):
     def registry(self, module: Module) -> Registry:
         from passlens.dialects.onednn.passes import OnednnRegistry
 
-        return OnednnRegistry(any(origin(node).recorded for node in module.nodes.values()))
+        is_refused = isinstance(module.extra, Source) and module.extra.is_refused
+        return OnednnRegistry(any(origin(node).recorded for node in module.nodes.values()), is_refused)
 
     def read_config(self, path: Path) -> tuple[Config, list[Remark]]:
         from passlens.dialects.onednn.library_config import read_config

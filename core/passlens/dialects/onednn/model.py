@@ -65,6 +65,8 @@ class Source(Struct, frozen=True, gc=False):
     document: dict[str, Any]
     ops: dict[int, Node]
     """As they were read, by their index in the file's list."""
+    is_refused: bool = False
+    """Whether the library would refuse the graph."""
 
 
 def origin(node: Node) -> Origin:

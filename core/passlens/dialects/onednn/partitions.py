@@ -6,6 +6,7 @@ from typing import Any
 from passlens.dialects.onednn.model import origin
 from passlens.dialects.onednn.topology import Topology
 from passlens.ir import Group, Module, Outcome, Remark
+from passlens.ir.cycles import strong_components
 from passlens.wording import counted
 
 MOST_NAMED = 6
@@ -63,11 +64,8 @@ def mutual_dependences(module: Module) -> Iterator[Remark]:
         for op in group.nodes[:-1]
     ):
         return
-    import networkx
-
-    graph: networkx.DiGraph[Group] = networkx.DiGraph()
-    graph.add_edges_from((group_of[op], group_of[reader]) for op in topology.ops for reader in topology.consumers[op])
-    for component in networkx.strongly_connected_components(graph):
+    edges = ((group_of[op], group_of[reader]) for op in topology.ops for reader in topology.consumers[op])
+    for component in strong_components(edges):
         if len(component) > 1:
             first, *others = sorted(group.nodes[0] for group in component)
             cause = "partitions depend on each other"

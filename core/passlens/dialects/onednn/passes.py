@@ -26,7 +26,7 @@ from passlens.dialects.onednn.model import (
 from passlens.dialects.onednn.partitions import chain_text, differences_from_file, mutual_dependences
 from passlens.dialects.onednn.topology import Topology
 from passlens.ir import Group, Module, Outcome, Remark
-from passlens.passes import Config, Pass, PassContext, Plan, Registry, Setting, Settings
+from passlens.passes import Config, Pass, PassContext, Plan, Registry, Setting, Settings, Status
 
 HIGHEST_PRIORITY = {"fusion": 100, "debug": SINGLE_OP_PRIORITY}
 LARGE_PATTERN_PRIORITY = 20
@@ -157,7 +157,8 @@ def _accepts(definition: Pass, priority: float, settings: Settings) -> bool:
 
 
 class OnednnRegistry(Registry):
-    def __init__(self, has_recorded_partitions: bool = False) -> None:
+    def __init__(self, has_recorded_partitions: bool = False, is_refused: bool = False) -> None:
+        self._is_refused = is_refused
         settings: list[Setting[Any]] = [POLICY, CPU, BYPASS_POLICY, LIBRARY_HASH]
         settings += [SHOW_RECORDED] if has_recorded_partitions else []
         super().__init__(DIALECT_NAME, _passes(), settings=settings, accepts=_accepts, is_finished=_is_finished)
@@ -167,4 +168,8 @@ class OnednnRegistry(Registry):
     def plan(self, config: Config | None = None) -> Plan:
         """The fallback is another backend's, so it is last whatever the priorities are."""
         plan, places = super().plan(config), {RECORDED: -1, FALLBACK: 1}
-        return replace(plan, slots=tuple(sorted(plan.slots, key=lambda slot: places.get(slot.name, 0))))
+        slots = plan.slots
+        if self._is_refused and all(slot.name == FALLBACK for slot in slots if slot.status is Status.PENDING):
+            # With no pass asked for, such a graph is only read.
+            slots = tuple(slot for slot in slots if slot.name != FALLBACK)
+        return replace(plan, slots=tuple(sorted(slots, key=lambda slot: places.get(slot.name, 0))))

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta, Struct
 
-from passlens.dialects.base import Reading
+from passlens.dialects.base import Reading, first_error
 from passlens.dialects.onednn import notation
 from passlens.dialects.onednn.model import (
     DIALECT_NAME,
@@ -21,7 +21,7 @@ from passlens.dialects.onednn.model import (
 from passlens.dialects.onednn.schemas import ATTR_TYPES, KINDS, fault_of
 from passlens.errors import InputError, unknown_name
 from passlens.ir import NO_GRAPH, Module, Node, Outcome, Port, Remark, Role, Type, Value
-from passlens.ir.module import post_order
+from passlens.ir.cycles import closing_edges
 from passlens.schema import convert
 
 UNKNOWN = -(2**63)
@@ -106,8 +106,8 @@ class _Reader:
         self._add_outputs()
         self._remarks += self._tensor_faults()
         self._remarks += self._cycle_fault()
-        source = Source(document, {node_id - 1: self._nodes[node_id] for node_id in self._ops})
-        fault = next((remark for remark in self._remarks if remark.outcome is Outcome.ERROR), None)
+        fault = first_error(self._remarks)
+        source = Source(document, {node_id - 1: self._nodes[node_id] for node_id in self._ops}, fault is not None)
         return Reading(Module(DIALECT_NAME, self._nodes.values(), ROOT, source), tuple(self._remarks), fault)
 
     def _warn(self, node: int, rule: str, message: str, cause: str = "", *related: int) -> None:
@@ -205,17 +205,10 @@ class _Reader:
                     clause = f"tensor {tensor.id} has {field} {here} here, and {there} at {named(self._nodes[other])}"
                     yield self._refusal(node_id, "inconsistent-tensor", clause, other)
 
-    def _cycle_fault(self) -> list[Remark]:
-        def producers(node_id: int) -> list[int]:
-            return self._nodes[node_id].references()
-
-        done: set[int] = set()
-        for node_id in post_order(self._ops, producers):
-            if (later := next((each for each in producers(node_id) if each not in done), None)) is not None:
-                clause = f"it is on a cycle, since it reads {named(self._nodes[later])}, which depends on it"
-                return [self._refusal(node_id, "cycle", clause, later)]
-            done.add(node_id)
-        return []
+    def _cycle_fault(self) -> Iterator[Remark]:
+        for node_id, later in closing_edges(self._ops, lambda node: self._nodes[node].references())[:1]:
+            clause = f"it is on a cycle, since it reads {named(self._nodes[later])}, which depends on it"
+            yield self._refusal(node_id, "cycle", clause, later)
 
 
 def _unknown_kind(kind: str) -> str:

@@ -35,7 +35,7 @@ def parse_source(content: memoryview, path: Path) -> Source:
         serialized, data = payloads.split(buffer)
         skeleton = onnx.ModelProto.FromString(serialized)
     except (ValueError, message.DecodeError) as error:
-        raise InputError(f"{path} is not an ONNX model, or is damaged: {error}.") from error
+        raise _damaged(path, error) from error
     try:
         _strict_model_class().FromString(serialized)
     except message.DecodeError as error:
@@ -45,6 +45,12 @@ def parse_source(content: memoryview, path: Path) -> Source:
     if not skeleton.HasField("graph"):
         raise InputError(f"{path} is not an ONNX model: it holds no graph.")
     return Source(skeleton, buffer, data, ExternalFiles(path), path.suffix.lower())
+
+
+def _damaged(path: Path, error: Exception) -> InputError:
+    if "MaxDepth" in str(error):
+        return InputError(f"{path} is nested too deeply for protobuf, which reads about 30 graphs inside each other.")
+    return InputError(f"{path} is not an ONNX model, or is damaged: {error}.")
 
 
 @cache
@@ -69,6 +75,8 @@ def _parse_text(path: Path, suffix: str) -> onnx.ModelProto:
         return onnx.parser.parse_model(text)
     except RecursionError as error:
         raise InputError(f"{path} is nested too deeply.") from error
-    except (text_format.ParseError, message.DecodeError, *ONNX_TEXT_ERRORS) as error:
+    except message.DecodeError as error:
+        raise _damaged(path, error) from error
+    except (text_format.ParseError, *ONNX_TEXT_ERRORS) as error:
         said = error.args[0].decode(errors="replace") if isinstance(error.args[0], bytes) else str(error)
         raise InputError(f"{path} is not valid ONNX text: {' '.join(said.split())[:400]}") from error

@@ -17,6 +17,7 @@ from passlens.dialects.onnx.tensors import SparseTensor, StoredTensor
 from passlens.dialects.onnx.types import decode_type
 from passlens.errors import InputError
 from passlens.ir import NO_GRAPH, ArrayTensor, Link, Module, Node, Outcome, Port, Remark, Role, Tensor, Type, Value
+from passlens.ir.cycles import strong_components
 from passlens.ir.node import NO_ATTRS
 
 _PLAIN_CONSTANTS = {
@@ -235,10 +236,8 @@ class _Reader:
     def _judge_early_reads(self, module: Module) -> None:
         if not self._read_early:
             return
-        import networkx
-
         edges = [(value.node, node.id) for node in module.nodes.values() for value in module.operands(node)]
-        components = networkx.strongly_connected_components(networkx.DiGraph(edges))
+        components = strong_components(edges)
         component_of = {node: index for index, component in enumerate(components) for node in component}
         owners = {link.node: node for node in module.nodes.values() for link in node.links}
         for reader, value, name in self._read_early:

@@ -19,6 +19,8 @@ WHOLE_BYTE_TYPES = frozenset(
     + [f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)]
 )
 """The types whose raw data is NumPy's own layout."""
+MOST_AXES = 32
+"""NumPy cannot broadcast or iterate over more."""
 
 
 class UnreadableTensorError(InputError):
@@ -62,6 +64,10 @@ class StoredTensor(Tensor):
     def _decode(self) -> NDArray[Any]:
         if isinstance(self.data, InputError):
             raise UnreadableTensorError(str(self.data))
+        if min(self.shape, default=0) < 0:
+            raise ValueError("a size is negative")
+        if len(self.shape) > MOST_AXES:
+            raise ValueError(f"Passlens reads at most {MOST_AXES} axes")
         raw = self.data.read() if isinstance(self.data, ExternalData) else self.data.view() if self.data else None
         if raw is None and not (raw := self.proto.raw_data):
             return numpy_helper.to_array(self.proto)
@@ -107,6 +113,8 @@ def stored_bytes(tensor: Tensor) -> int:
     """About how much room the tensor takes in a file."""
     if isinstance(tensor, ArrayTensor):
         return tensor.compact().nbytes
+    if not tensor.dtype:
+        raise UnreadableTensorError("A constant has no element type.")
     return (tensor.held if isinstance(tensor, SparseTensor) else tensor.size) * numpy_dtype(tensor.dtype).itemsize
 
 

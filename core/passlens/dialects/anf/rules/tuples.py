@@ -47,7 +47,7 @@ def _length(site: Site, sequence: Value) -> int | None:
         and b"dynamic" not in type_.extra.lower()
         and (listed := re.fullmatch(r"(?:Tuple|List)\[(.*)\]", type_.text))
     ):
-        return sum(int(times[1]) if (times := re.search(r"\*(\d+)$", item)) else 1 for item in split(listed[1]))
+        return sum(int(times[1]) if (times := re.search(r"\*(\d{1,19})$", item)) else 1 for item in split(listed[1]))
     return None
 
 

@@ -19,7 +19,7 @@ from passlens.dialects.onnx.analysis.operands import (
     slices_of,
 )
 from passlens.dialects.onnx.analysis.operation import Inputs, Operation
-from passlens.dialects.onnx.tensors import WHOLE_BYTE_TYPES, unrepeated
+from passlens.dialects.onnx.tensors import MOST_AXES, WHOLE_BYTE_TYPES, unrepeated
 from passlens.dialects.onnx.types import DTYPE_NAMES, numpy_dtype
 
 Array = NDArray[Any]
@@ -244,6 +244,8 @@ def compute(
     if op not in KERNELS and op not in BY_REFERENCE:
         raise UndecidedError("Passlens does not compute this operator")
     for fact in (*inputs, *outputs):
+        if fact and (fact.rank or 0) > MOST_AXES:
+            raise UndecidedError(f"Passlens does not compute with over {MOST_AXES} axes")
         if fact and fact.dtype not in COMPUTED_TYPES and not (fact.dtype == "string" and op in MOVING):
             raise UndecidedError(f"Passlens does not compute in {fact.dtype or fact.other or 'unknown types'}")
     try:

@@ -11,6 +11,7 @@ from passlens.dialects.onnx.model import (
     FUNCTION,
     AttributeRef,
     Origin,
+    callees,
     find_schema,
     is_recursive,
     outermost_graph,
@@ -20,8 +21,11 @@ from passlens.dialects.onnx.passes.site import Site, onnx_rule
 from passlens.dialects.onnx.passes.splicing import copy_body
 from passlens.dialects.onnx.reader import constant_of
 from passlens.ir import NO_GRAPH, Node, Port, Role
-from passlens.ir.module import file_order
+from passlens.ir.module import file_order, post_order
 from passlens.passes import REST, Op, PassContext, Var, apply_rule
+
+MOST_INLINED_NODES = 500_000
+DEEPEST_INLINED = 100
 
 
 def _has_known_condition(facts: Facts, node: Node) -> bool:
@@ -54,6 +58,9 @@ def inline_call(site: Site) -> str:
     site.require(outermost_graph(module, call).id == module.root, "it is inlined with its caller", near_miss=False)
     site.require(len(call.links) == 1, "a graph is passed as an attribute")
     function = module[call.links[0].node]
+    nodes, depth = site.context.shared(_expansions).get(function.id, (0, 0))
+    site.require(depth <= DEEPEST_INLINED, f"its calls nest over {DEEPEST_INLINED} deep")
+    site.require(nodes <= MOST_INLINED_NODES, f"it would come to over {MOST_INLINED_NODES:,} nodes")
     site.require(not is_recursive(module, function.id), "the function calls itself")
     site.require(
         not any(each.type in (each.GRAPH, each.GRAPHS) for each in function.extra.attribute_proto),
@@ -69,6 +76,17 @@ def inline_call(site: Site) -> str:
     site.require(all(results[index] for index in used), "a result is an operand that the call leaves out")
     site.replace(call, *results[: len(call.outputs)])
     return f"The body of {function.name} takes the place of its call, so that the other passes can see into it."
+
+
+def _expansions(context: PassContext) -> dict[int, tuple[int, int]]:
+    """For each function, its nodes once all is inlined, and the depth of its calls. A few lines can mean billions."""
+    module = context.module
+    found: dict[int, tuple[int, int]] = {}
+    for function in post_order(callees(module, module.root), lambda graph: callees(module, graph)):
+        inner = [found.get(callee, (0, 0)) for callee in callees(module, function)]
+        own = sum(bool(node.op) for node in module.descendants(function))
+        found[function] = own + sum(nodes for nodes, _ in inner), 1 + max((depth for _, depth in inner), default=0)
+    return found
 
 
 def _is_call(node: Node) -> bool:

@@ -4,12 +4,12 @@ from collections.abc import Iterable
 
 from passlens.dialects.onnx.analysis.sizes import Formula, Size
 from passlens.ir import Tensor
-from passlens.picture.hints import LISTED_NUMBERS, value_text
+from passlens.picture.hints import is_listed, value_text
 
 
 def told(tensor: Tensor) -> str:
     """A small constant's numbers, or a large one's type."""
-    return value_text(tensor) if tensor.size <= LISTED_NUMBERS and len(tensor.shape) <= 1 else str(tensor.type)
+    return value_text(tensor) if is_listed(tensor) else str(tensor.type)
 
 
 def told_sizes(sizes: Iterable[Size]) -> str:
