@@ -85,7 +85,7 @@ def wheel() -> None:
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
         run(program("uv"), "build", "-q", "--wheel", "--out-dir", scratch)
-        for number, source in enumerate([*scratch.glob("*.whl"), f"passlens @ git+{ROOT.as_uri()}"]):
+        for number, source in enumerate([*map(str, scratch.glob("*.whl")), f"passlens @ git+{ROOT.as_uri()}"]):
             environment = scratch / f"environment{number}"
             run(program("uv"), "venv", "-q", "--python", program("python"), environment)
             install(environment, "-c", LOCK, source)

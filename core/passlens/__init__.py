@@ -4,12 +4,15 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from passlens.debugger.difference import compare
     from passlens.debugger.document import Document, run, save
+    from passlens.debugger.offloading import place
+    from passlens.debugger.verifying import verify
     from passlens.errors import InputError
     from passlens.passes import Config, Trace
     from passlens.recorder import Recorder, show
 
-__all__ = ["Config", "Document", "InputError", "Recorder", "Trace", "run", "save", "show"]
+__all__ = ["Config", "Document", "InputError", "Recorder", "Trace", "compare", "place", "run", "save", "show", "verify"]
 
 # Imported on first use, so that starting the window or the command line pays only for what it needs.
 _HOMES = {
@@ -18,9 +21,12 @@ _HOMES = {
     "InputError": "errors",
     "Recorder": "recorder",
     "Trace": "passes",
+    "compare": "debugger.difference",
+    "place": "debugger.offloading",
     "run": "debugger.document",
     "save": "debugger.document",
     "show": "recorder",
+    "verify": "debugger.verifying",
 }
 
 

@@ -49,9 +49,15 @@ def command(
         print_json(report)
         return 0
     print_table(
-        ["pass", "state", "repeats with", "what it does"],
+        ["pass", "state", "priority", "repeats with", "what it does"],
         (
-            [row["name"], "on" if row["enabled"] else row["status"], row["repeat_group"] or "", row["summary"]]
+            [
+                row["name"],
+                "on" if row["enabled"] else row["status"],
+                f"{row['priority']:g}",
+                row["repeat_group"] or "",
+                row["summary"],
+            ]
             for row in report["passes"]
         ),
     )

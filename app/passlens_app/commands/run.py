@@ -9,6 +9,7 @@ from passlens_app.options import FILE, json_option, pipeline_options
 from passlens_app.terminal import plain, print_json, print_line, print_message, print_table
 
 MOST_FINDINGS = 20
+MOST_IDLE_PASSES = 40
 
 
 @click.command("run")
@@ -35,6 +36,7 @@ def command(file: Path, output: Path | None, provenance: bool, as_json: bool, pi
 
 
 def _print_report(report: dict[str, Any]) -> None:
+    runs = [run for run in report["passes"] if run["steps"] or len(report["passes"]) <= MOST_IDLE_PASSES]
     rows = [
         [
             run["name"] + (f" (round {run['round']})" if run["round"] > 1 else ""),
@@ -43,10 +45,19 @@ def _print_report(report: dict[str, Any]) -> None:
             signed(run["nodes_after"] - run["nodes_before"]),
             duration(run["seconds"]),
         ]
-        for run in report["passes"]
+        for run in runs
     ]
     if rows:
         print_table(["pass", "steps", "nodes", "change", "time"], rows, numeric=["steps", "nodes", "change", "time"])
+    if idle := len(report["passes"]) - len(runs):
+        print_line(f"{counted(idle, 'other pass', 'other passes')} changed nothing.")
+    if partitions := report.get("partitions"):
+        print_line("")
+        listed = (
+            [each["pass"], "yes" if each["supported"] else "no", ", ".join(map(str, each["nodes"]))]
+            for each in partitions
+        )
+        print_table(["partition of", "supported", "nodes"], listed)
     print_line(f"{counted(report['nodes_before'], 'node')} before, {report['nodes_after']:,} after.")
     error = report["error"]
     findings = [
