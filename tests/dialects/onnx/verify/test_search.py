@@ -99,6 +99,19 @@ def test_states_amid_inferred_steps_need_not_run():
     assert blamed(inferred(become("c", "Other"), bypass("a"))) == ("tool", 3)
 
 
+def test_half_of_an_inferred_rewrite_is_not_blamed():
+    bug = wrap("y", "Mul", np.float32(1.001))
+    assert blamed(traced(CHAIN, planted("tool", bypass("b"), bypass("d"), bug, inferred=True))) == ("tool", 3)
+
+
+def test_many_states_that_do_not_run_are_not_all_tried():
+    idle = [become("c", "Identity")] * 500
+    changes = [become("a", "Unheard"), *idle, together(become("a", "Identity"), bypass("b"))]
+    found = verify(traced(CHAIN, planted("tool", *changes, inferred=True)))
+    assert "step 1 of tool (planted at a) and the next 501" in found.message
+    assert found.runs < 90
+
+
 def test_an_original_that_does_not_run_is_never_equal():
     found = verify(opened(model("(float[2] x) => (float[2] y) { y = custom.Op(x) }")).run())
     assert (found.outcome, found.runs) == (Verdict.COULD_NOT_RUN, 1)

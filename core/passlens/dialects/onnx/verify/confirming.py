@@ -20,6 +20,7 @@ from passlens.dialects.onnx.verify.runtime import RunError
 
 TRIALS = 20
 MARGIN = 4
+SLACK = 30
 
 
 class Evidence(enum.Enum):
@@ -32,44 +33,43 @@ class Evidence(enum.Enum):
 def only_rounds(bench: Bench, first: int, end: int) -> bool:
     """Whether the steps between two states, taken as one, change the results by rounding alone."""
     region = _region(bench, first, end)
-    evidence = _examine(bench, region)
+    evidence = _examine(bench, region, math.inf)
     # Values may change between a step's nodes, as when a Transpose is moved past others.
     if evidence is not Evidence.ROUNDING and (closed := region.closed()).ids != region.ids:
-        wider = _examine(bench, closed, must_be_close=True)
-        evidence = evidence if wider is Evidence.REAL else wider
+        evidence = _examine(bench, closed, SLACK if evidence is Evidence.REAL else math.inf)
     if evidence is Evidence.NONE:
         with suppress(RunError):
-            evidence = _weigh(bench, Excerpt(region.states, bench.feeds))
+            evidence = _weigh(bench, Excerpt(region.states, bench.feeds), math.inf)
     return evidence is Evidence.ROUNDING
 
 
 def all_only_round(bench: Bench, first: int, end: int) -> bool:
-    """A short cut for many steps. Noise adds up over many nodes, so their results must also be close."""
-    return _examine(bench, _region(bench, first, end), must_be_close=True) is Evidence.ROUNDING
+    """A short cut for many steps. It says no where it is in doubt."""
+    return _examine(bench, _region(bench, first, end), 1) is Evidence.ROUNDING
 
 
 def _region(bench: Bench, first: int, end: int) -> Region:
     return Region.between(bench.state(first).copy(), bench.state(end).copy())
 
 
-def _examine(bench: Bench, region: Region, must_be_close: bool = False) -> Evidence:
+def _examine(bench: Bench, region: Region, slack: float) -> Evidence:
     try:
-        return _weigh(bench, region.excerpt(partial(captured, bench)), must_be_close)
+        return _weigh(bench, region.excerpt(partial(captured, bench)), slack)
     except RunError:
         return Evidence.NONE
 
 
-def _weigh(bench: Bench, excerpt: Excerpt, must_be_close: bool = False) -> Evidence:
-    before = bench.run(excerpt.models[0], excerpt.feeds)
-    try:
-        after = bench.run(excerpt.models[1], excerpt.feeds)
-    except RunError:
-        return Evidence.REAL
+def _weigh(bench: Bench, excerpt: Excerpt, slack: float) -> Evidence:
+    """Over many nodes, noise can grow until it excuses anything. So results must be within `slack` tolerances too."""
+
+    def are_within(times: float) -> bool:
+        return first_difference(before, after, scale=lambda magnitudes: times * peak(magnitudes)) is None
+
+    before, after = (bench.run(model, excerpt.feeds) for model in excerpt.models)
     difference = first_difference(before, after, 0)
     if difference is None:
         return Evidence.NONE
-    is_close = first_difference(before, after, scale=peak) is None
-    if not difference.may_be_rounding or (must_be_close and not is_close):
+    if not difference.may_be_rounding or (slack < math.inf and not are_within(slack)):
         return Evidence.REAL
     doubts, has_tried = _Doubts(before, after), False
     for trial in range(TRIALS):
@@ -79,7 +79,7 @@ def _weigh(bench: Bench, excerpt: Excerpt, must_be_close: bool = False) -> Evide
             noisy = bench.run(with_noise(excerpt.models[trial % 2], trial), excerpt.feeds)
             doubts.learn((before, after)[trial % 2], noisy)
             has_tried = True
-    if not doubts.are_settled and (has_tried or not is_close):
+    if not doubts.are_settled and (has_tried or not are_within(1)):
         return Evidence.REAL
     return Evidence.NONE if _flips_a_zero(before, after) else Evidence.ROUNDING
 

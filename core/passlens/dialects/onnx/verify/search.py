@@ -1,5 +1,8 @@
 """Finds the first pass, and then the first step, that changes a model's results."""
 
+from collections.abc import Iterator
+from itertools import chain, islice, pairwise
+
 from passlens.dialects.onnx.verify.bench import Bench
 from passlens.dialects.onnx.verify.comparing import Difference, first_difference, telling_share
 from passlens.dialects.onnx.verify.confirming import all_only_round, only_rounds
@@ -11,6 +14,8 @@ from passlens.wording import counted
 NODES_PER_ROUND = 4096
 """A range of steps is split into as many parts as make about this many nodes to run: a small model, step by step."""
 MOST_PARTS = 64
+MOST_PROBES = 16
+MOST_OVERSHOOT = 100
 
 
 def verify(trace: Trace, request: Request) -> Verification:
@@ -26,6 +31,11 @@ def verify(trace: Trace, request: Request) -> Verification:
             message = f"ONNX Runtime could not run the original model{on}. {error}{advice}"
             return Verification(Verdict.COULD_NOT_RUN, message, bench.inputs_text, runs=bench.runs)
         return _Search(bench).conclude()
+
+
+def _spread(first: int, end: int, parts: int) -> range:
+    stride = -(-(end - first) // parts)
+    return range(first + stride, end, stride)
 
 
 class _Search:
@@ -72,27 +82,38 @@ class _Search:
             if all_only_round(self._bench, first, end):
                 self._excuse(first, end)
                 return None
-        start, stride = first, -(-(end - first) // self._parts)
-        while start < end:
-            stop = next((stop for stop in range(start + stride, end) if self._is_a_model(run, stop)), end)
-            if (start, stop) == (first, end):
-                # No state of the later part runs; one of the earlier part may.
-                stop = next((stop for stop in range(first + stride - 1, first, -1) if self._is_a_model(run, stop)), end)
-            if (start, stop) == (first, end):
-                return self._judge(run, first, end)
-            if culprits := self._culprits(run, start, stop):
+        stops = self._stops(run, first, end)
+        if (start := next(stops, None)) is None:
+            return self._judge(run, first, end)
+        for before, after in pairwise(chain([first, start], stops, [end])):
+            if culprits := self._culprits(run, before, after):
                 return culprits
-            start = stop
         return None
 
+    def _stops(self, run: PassRun, first: int, end: int) -> Iterator[int]:
+        """The states at which to split a range, each run only when it is asked for."""
+        is_split = False
+        for state in _spread(first, end, self._parts):
+            if self._is_a_model(run, state):
+                is_split = True
+                yield state
+        if not is_split:
+            others = sorted(_spread(first, end, MOST_PROBES), key=lambda state: abs(2 * state - first - end))
+            yield from islice((state for state in others if self._is_a_model(run, state)), 1)
+
     def _is_a_model(self, run: PassRun, state: int) -> bool:
-        """The tool never made the states amid inferred steps. One that fails counts only if the last fails alike."""
+        """The tool never made the states amid inferred steps, and one may hold half of a rewrite.
+
+        Such a state counts unless it is broken in a way that the pass's result is not.
+        """
         self._request.on_progress(f"Running the model after step {state - run.first_step:,} of {run.name}")
-        results = self._bench.results(state)
-        if not run.steps[0].inferred or not isinstance(results, RunError):
+        if not run.steps[0].inferred or (here := self._difference(self._baseline, state)) is None:
             return True
-        at_end = self._bench.results(run.end_step)
-        return isinstance(at_end, RunError) and str(at_end) == str(results)
+        if (at_end := self._difference(self._baseline, run.end_step)) is None:
+            return False
+        if here.relative_error is None or at_end.relative_error is None:
+            return here.text == at_end.text or here.relative_error is not None
+        return here.relative_error <= MOST_OVERSHOOT * at_end.relative_error
 
     def _judge(self, run: PassRun, first: int, end: int) -> tuple[int, int] | None:
         difference = self._difference(self._baseline, end)
@@ -118,7 +139,7 @@ class _Search:
         difference = self._difference(self._baseline, end)
         assert difference is not None
         blame = Blame.of(self._trace, first)
-        others = f" and the {counted(end - first - 1, 'step')} that it cannot run without" if end - first > 1 else ""
+        others = f" and the next {end - first - 1:,}, which only work together" if end - first > 1 else ""
         message = f"After {blame}{others}, {difference.text}."
         if not self._difference(self._baseline, len(self._trace.steps)):
             message += " Later steps undo this."
