@@ -60,6 +60,11 @@ def is_stream(path: Path) -> bool:
     return _kind(path) not in (0, stat.S_IFREG, stat.S_IFDIR) or str(path) in STANDARD_OUTPUT
 
 
+def is_there(path: Path) -> bool:
+    """Unlike `Path.exists`, it never raises."""
+    return bool(_kind(path))
+
+
 def is_folder(path: Path) -> bool:
     """Unlike `Path.is_dir`, it never raises."""
     return _kind(path) == stat.S_IFDIR

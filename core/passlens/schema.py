@@ -77,19 +77,23 @@ def convert(data: object, kind: type[T], path: Path | str) -> T:
         return msgspec.convert(data, kind)
     except msgspec.ValidationError as error:
         problem, _, place = str(error).partition(" - at ")
+        steps = re.findall(r"\w+|\[.*?\]", place)
         place = f", at {place.strip('`').removeprefix('$.')}" if place else ""
         if unknown := re.fullmatch(r"Object contains unknown field `(.*)`", problem, re.DOTALL):
-            keys = set(_keys(msgspec.inspect.type_info(kind), set())) - {unknown[1]}
+            keys = _keys(msgspec.inspect.type_info(kind), steps)
             raise InputError(f"{path}{place}: {unknown_name('key', unknown[1], keys)}") from error
         raise InputError(f"{path}{place}: {problem}.") from error
 
 
-def _keys(info: msgspec.inspect.Type, seen: set[type]) -> Iterator[str]:
-    if isinstance(info, msgspec.inspect.StructType) and info.cls not in seen:
-        seen.add(info.cls)
+def _keys(info: msgspec.inspect.Type, steps: list[str]) -> Iterator[str]:
+    """Those of the object that the steps lead to. A step is a key, or an index in brackets."""
+    if isinstance(info, msgspec.inspect.StructType):
         for field in info.fields:
-            yield field.encode_name
-            yield from _keys(field.type, seen)
-    for inner in (*getattr(info, "types", ()), getattr(info, "item_type", None), getattr(info, "value_type", None)):
-        if inner is not None:
-            yield from _keys(inner, seen)
+            if not steps:
+                yield field.encode_name
+            elif field.encode_name == steps[0]:
+                yield from _keys(field.type, steps[1:])
+    for choice in getattr(info, "types", ()):
+        yield from _keys(choice, steps)
+    if steps and (inner := getattr(info, "item_type", None) or getattr(info, "value_type", None)):
+        yield from _keys(inner, steps[1:])

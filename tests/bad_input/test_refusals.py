@@ -10,7 +10,8 @@ import onnx
 import pytest
 from google.protobuf import text_format
 
-from passlens.debugger.workspace import Input, Workspace
+from passlens.debugger.messages import Position
+from passlens.debugger.workspace import Input, Place, Workspace, is_workspace
 from passlens.errors import InputError
 from passlens_resources import EXAMPLES
 from tests.bad_input.opening import use_fully
@@ -207,3 +208,39 @@ def test_a_workspace_without_its_input_says_which(tmp_path):
     Workspace(inputs=(Input(str(tmp_path / "gone.onnx")),)).write(path := tmp_path / "work.passlens")
     with pytest.raises(InputError, match=r"gone\.onnx, the input of .*work\.passlens, is missing"):
         Workspace.read(path).require_inputs(path)
+
+
+def test_a_workspace_named_json_is_known_in_any_order_of_keys(tmp_path):
+    Workspace(inputs=(Input(str(MODEL), "0" * 300),)).write(path := tmp_path / "work.json")
+    path.write_text(json.dumps(dict(reversed(json.loads(path.read_text()).items()))))
+    assert is_workspace(path) and not is_workspace(FUSIONS)
+
+
+def test_an_unknown_key_is_compared_with_those_of_its_own_object():
+    outcome = passlens_command("run", MODEL, "--config", '{"passes": [{"name": "fold-constants", "skip": true}]}')
+    assert (
+        "at passes[0]: Unknown key 'skip'. Choose from: disabled_rules, enabled, name, plugin, priority." in outcome.err
+    )
+
+
+@pytest.mark.parametrize("graph", [FUSIONS, MODEL, EXAMPLES / "two-caches.json"])
+def test_a_graph_is_no_config(graph):
+    outcome = passlens_command("run", graph, "--config", graph)
+    assert outcome.status == 2 and str(graph) in outcome.err
+
+
+@pytest.mark.parametrize("view", [Place(Position("a", step=-9)), Place(offset=(0, 1e300)), Place(zoom=0)])
+def test_a_place_that_cannot_be_is_refused(view, tmp_path):
+    Workspace(inputs=(Input(str(MODEL)),), view=view).write(path := tmp_path / "work.passlens")
+    with pytest.raises(InputError, match=r"work\.passlens, at view\."):
+        Workspace.read(path)
+
+
+def test_a_closure_that_nothing_names_goes_with_its_owner(tmp_path):
+    (path := tmp_path / "program.ir").write_text(
+        "subgraph @main(%x) {\n%0 = Switch(Bool(1), %x, @f)\nReturn(%0)\n}\n"
+        "subgraph @f(%y) {\n%0(v) = Neg(%y)\nReturn(%0)\n}\n"
+        "subgraph @dead() {\n%0 = Add($(@f:v), $(@f:y))\nReturn(%0)\n}\n"
+    )
+    trace = use_fully(path)
+    assert trace.error is None and [graph.name for graph in trace.result.graphs()] == ["main"]

@@ -109,6 +109,8 @@ ODD_SIZES = {
     "reshaped.onnxtxt": f"{HEAD} {{ k = Constant<value_float = 1.0>() s = Constant<value_ints = [{ONES}]>()"
     " r = Reshape(k, s) j = Neg(r) y = Add(x, j) }",
     "negative.onnxtxt": f"{HEAD} {{ k = Constant<value = float[-1] {{1}}>() y = Add(x, k) }}",
+    "surplus.onnxtxt": f"{HEAD} {{ k = Constant<value = float[70] {{{ONES}, {ONES}}}>() y = Mul(x, k) }}",
+    "shortage.onnxtxt": f"{HEAD} {{ k = Constant<value = float[70] {{{ONES}}}>() y = Mul(x, k) }}",
     "digits.ir": f"%0 = TupleGetItem((I64(1)), I64({DIGITS}))\n%1 = Mul(%para{DIGITS}_x, I64({DIGITS}))\nReturn(%1)",
     "rows.ir": "%0 = Neg(Tensor(shape=[20000, 2], dtype=Float32, value=\n" + "[1 2]\n" * 20_000 + "))\nReturn(%0)",
 }

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import hashlib
-import math
 import os
+import re
 from collections.abc import Callable
 from pathlib import Path, PurePath
 
@@ -15,7 +15,7 @@ from msgspec.structs import replace
 from passlens.debugger.breakpoints import Breakpoint
 from passlens.debugger.messages import Mode, NodeName, Note, Position
 from passlens.errors import InputError
-from passlens.files import reading, real_path, write_text
+from passlens.files import is_there, reading, real_path, write_text
 from passlens.offload.verdict import AS_IT_IS, WhatIf
 from passlens.passes import Config
 from passlens.picture.arrangement import Arrangement
@@ -24,6 +24,8 @@ from passlens.schema import convert, read_json, require_version
 FORMAT = "passlens-workspace"
 VERSION = 1
 SUFFIX = ".passlens"
+FARTHEST = 10**12
+SEARCHED_BYTES = 4 << 20
 
 
 class MissingInputError(InputError):
@@ -79,10 +81,14 @@ class Workspace(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
             raise InputError(f"{path} has no key 'version'.")
         require_version(path, data["version"], VERSION)
         workspace = convert(data, cls, path)
-        if len(workspace.inputs) not in (1, 2) or not 1e-7 < workspace.view.zoom < 100:
-            raise InputError(f"{path}: a workspace has one or two inputs, and a zoom between 0 and 100.")
-        if not all(map(math.isfinite, workspace.view.offset)):
-            raise InputError(f"{path}, at view.offset: expected two finite numbers.")
+        if len(workspace.inputs) not in (1, 2):
+            raise InputError(f"{path}, at inputs: a workspace has one or two inputs.")
+        if not 1e-7 < workspace.view.zoom < 100:
+            raise InputError(f"{path}, at view.zoom: expected a zoom between 0 and 100.")
+        if min(workspace.view.position.step or 0, workspace.view.position.repeat) < 0:
+            raise InputError(f"{path}, at view.position: its step and repeat count from 0.")
+        if not all(abs(distance) < FARTHEST for distance in workspace.view.offset):
+            raise InputError(f"{path}, at view.offset: expected two numbers within {FARTHEST:,}.")
         return workspace._with_paths(lambda stored: os.path.normpath(_folder_of(path) / stored))
 
     def write(self, path: Path) -> None:
@@ -111,14 +117,14 @@ class Workspace(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
     def with_input(self, path: Path) -> Workspace:
         """With this file in the place of the first input that is missing."""
-        missing = next((each for each in self.inputs if not Path(each.path).exists()), None)
+        missing = next((each for each in self.inputs if not is_there(Path(each.path))), None)
         return replace(
             self, inputs=tuple(replace(each, path=str(path)) if each is missing else each for each in self.inputs)
         )
 
     def require_inputs(self, path: Path) -> None:
         for wanted in self.paths:
-            if not wanted.exists():
+            if not is_there(wanted):
                 raise MissingInputError(f"{wanted}, the input of {path}, is missing. The workspace is left as it is.")
 
     def changed_inputs(self) -> list[Path]:
@@ -126,10 +132,10 @@ class Workspace(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
 
 def is_workspace(path: Path) -> bool:
-    """By its suffix; or, since it is JSON and people name it so, by how it starts."""
+    """By its suffix; or, since it is JSON and people name it so, by its key `format`."""
     if path.suffix.lower() == ".json" and path.is_file():
         with reading(path) as file:
-            return f'"{FORMAT}"'.encode() in file.read(200)
+            return bool(re.search(rf'"format"\s*:\s*"{FORMAT}"'.encode(), file.read(SEARCHED_BYTES)))
     return path.suffix.lower() == SUFFIX
 
 

@@ -40,6 +40,8 @@ def read_config(path: Path) -> tuple[Config, list[Remark]]:
     text = read_text(path)
     if not _LIBRARY_MARK.search(text):
         return Config.from_json(parse_json(text, path), path), []
+    if re.search(r'"graph"\s*:\s*\[', text) and '"passes"' not in text:
+        raise InputError(f"{path} is a oneDNN graph, not a pass config.")
     scan = scan_config(text)
     if scan.throws:
         raise InputError(f"{path} would crash oneDNN: its reader gives up at {scan.slip}.")

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from onnx import SparseTensorProto, TensorProto, checker, numpy_helper
+from onnx import SparseTensorProto, TensorProto, checker, helper, numpy_helper
 
 from passlens.dialects.onnx.external import ExternalData
 from passlens.dialects.onnx.payloads import SMALL_BYTES, Payload
@@ -54,6 +54,16 @@ class StoredTensor(Tensor):
         if isinstance(self.data, ExternalData):
             return self.data.length
         return len(self.data.view()) if isinstance(self.data, Payload) else None
+
+    @property
+    def has_surplus(self) -> bool:
+        """Whether `proto` holds too many numbers. ONNX's checker only looks for too few."""
+        proto = self.proto
+        if self.dtype not in WHOLE_BYTE_TYPES and self.dtype != "string":
+            return False
+        listed = len(getattr(proto, helper.tensor_dtype_to_field(proto.data_type)))
+        most_listed = self.size * (2 if self.dtype.startswith("complex") else 1)
+        return listed > most_listed or len(proto.raw_data) > self.size * numpy_dtype(self.dtype).itemsize
 
     def first_bytes(self, count: int) -> bytes:
         """The start of its numbers, without reading the rest."""

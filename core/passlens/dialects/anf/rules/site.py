@@ -76,7 +76,7 @@ class Site(Match):
             if node is None or node.role is Role.INPUT:
                 continue
             if node.role is Role.GRAPH:
-                gone = [module[graph] for graph in _cut_off(module, node.id)]
+                gone = [module[graph] for graph in _with_dead_closures(module, _cut_off(module, node.id))]
             else:
                 gone = [] if module.is_used(node.id) else [node]
             for each in gone:
@@ -122,6 +122,17 @@ def _cut_off(module: Module, graph: int) -> list[int]:
         else:
             stack.pop()
     return [] if module.root in seen else sorted(seen)
+
+
+def _with_dead_closures(module: Module, graphs: list[int]) -> list[int]:
+    """A file may hold a graph that nothing names. It goes with the graph whose values it uses."""
+    found = set(graphs)
+    for graph in graphs:
+        for reader in {module[user].graph for member in module.members(graph) for user in module.user_ids(member.id)}:
+            if reader not in found:
+                graphs += (more := [each for each in _cut_off(module, reader) if each not in found])
+                found.update(more)
+    return graphs
 
 
 class Recursion:

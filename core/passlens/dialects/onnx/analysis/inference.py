@@ -69,6 +69,8 @@ def tensor_fact(tensor: Tensor) -> Fact:
             tensor.check()
         elif isinstance(tensor, StoredTensor) and tensor.data is None:
             checker.check_tensor(tensor.proto)
+            if tensor.has_surplus:
+                raise UnreadableTensorError(f"The tensor has more data than {tensor.type} takes.")
     except (UnreadableTensorError, checker.ValidationError) as error:
         raise InvalidNodeError(plain_message(error)) from error
     if isinstance(tensor, StoredTensor) and tensor.dtype in WHOLE_BYTE_TYPES:
