@@ -282,7 +282,7 @@ class ScenePainter:
             text = "?" if not card.problems else "!" if card.problems == 1 else f"! {card.problems:,}"
             self._badge(box.right + 1, box.y, text, theme.outcome(card.gravest))
         if card.note:
-            self._badge(box.x - 1, box.bottom, str(card.note), theme["note"])
+            self._badge(box.x - 3, box.bottom - 3, str(card.note), theme["note"])
         if card.opens is not None:
             self._shape(Box(box.right - BADGE, box.bottom - BADGE, 2 * BADGE, 2 * BADGE), BADGE, theme["accent"])
             self._chevron(box.right + 0.5, box.bottom, 1, 0, theme["on_mark"])

@@ -58,7 +58,8 @@ class Theme:
     def style_sheet(self) -> str:
         template = Template((THEMES / "widgets.qss").read_text(encoding="utf-8"))
         colours = {key: colour.name() for key, colour in self._colours.items()}
-        return template.substitute(colours, check=(THEMES / f"check-{self.name}.svg").as_posix())
+        images = {key: (THEMES / f"{key}-{self.name}.svg").as_posix() for key in ("check", "up", "down")}
+        return template.substitute(colours | images)
 
     def palette(self) -> QPalette:
         palette = QPalette(self["panel"], self["window"])

@@ -44,6 +44,7 @@ def test_a_breakpoint_is_removed_from_its_list(cnn):
 
 def test_skipping_a_step_shows_what_depends_on_it(cnn):
     cnn.choose_pass("fuse-conv-bn").do("next-step").do("next-step").do("skip")
+    assert cnn.title == "fuse-conv-bn · 5 steps · 1 skipped"
     assert cnn.entry("fuse-conv-bn").effect[0] == "−5"
     assert cnn.do("result").find("/block1/a/bn").card("/block1/a/bn/BatchNormalization").change is not Change.REMOVED
     assert "Skipped" in cnn.inspector

@@ -69,14 +69,27 @@ def test_a_dynamic_model_is_refused_once_and_the_fix_is_offered(user, tmp_path):
     model = onnx.load(EXAMPLES / "near-misses.onnx")
     model.graph.input[0].type.tensor_type.shape.dim[0].dim_param = "batch"
     onnx.save(model, tmp_path / "dynamic.onnx")
-    user.open(tmp_path / "dynamic.onnx").do("result").window.offloading.choose("dpico")
+    user.open(tmp_path / "dynamic.onnx").window.offloading.choose("dpico")
     assert partitions(user.settle()) == 0
+    assert "dynamic inputs" in user.window.offloading.fixes.when_empty
     user.qtbot.mouseClick(user.window.offloading.shapes_button, LEFT)
     dialog = user.settle().window.findChild(ShapeDialog)
     user.qtbot.keyClicks(dialog.editors["image"], "1x3x8x8")
     user.qtbot.keyClick(dialog.editors["image"], Qt.Key.Key_Return)
     assert partitions(user.settle()) > 0
     assert not user.window.offloading.shapes_button.isVisible()
+
+
+def test_a_named_size_is_typed_once_and_a_wrong_rank_is_not_taken(user):
+    taken, shape = [], ("batch", "length")
+    inputs = [("ids", shape, shape), ("mask", ("batch", 1, "length"), None), ("other", ("n",), ("n",))]
+    dialog = ShapeDialog(user.window, inputs, taken.append)
+    user.qtbot.keyClicks(dialog.editors["ids"], "2")
+    dialog.accept()
+    assert (taken, dialog.advice.text()) == ([], "ids needs 2 sizes: batch×length.")
+    user.qtbot.keyClicks(dialog.editors["ids"], "x128")
+    dialog.accept()
+    assert taken == [{"ids": (2, 128), "mask": (2, 1, 128)}]
 
 
 def test_a_bad_target_file_is_named_and_changes_nothing(npu, tmp_path):

@@ -63,7 +63,8 @@ def test_the_selected_node_stays_put_from_pass_to_pass(cnn):
     cnn.choose_pass("infer-shapes").find("/block2/Add")
     place = cnn.on_screen(cnn.card("/block2/Add"))
     for _ in range(7):
-        assert cnn.do("next-pass").on_screen(cnn.card("/block2/Add")) == place
+        # A card on half a pixel may round either way.
+        assert (cnn.do("next-pass").on_screen(cnn.card("/block2/Add")) - place).manhattanLength() <= 1
 
 
 def test_dragging_a_pass_reorders_the_run(cnn):

@@ -121,7 +121,7 @@ def test_the_copied_command_gives_the_same_pipeline(user, tmp_path, reorders):
     onnx.save(model, tmp_path / "it's $HOME.onnx")
     user.open(tmp_path / "it's $HOME.onnx").toggle_pass("fuse-matmul-add").choose_pass("fuse-conv-bn")
     if reorders:
-        user.do("move-up").do("next-step").do("skip").do("whole-pass")
+        user.do("move-up").do("next-step").do("skip")
     user.find("=1+1").do("next-step").do("copy-command")
     program, file, *options = shlex.split(QApplication.clipboard().text())
     place = ["--pass=fuse-conv-bn", "--step=1", f"--select={AWKWARD_NAME}"]

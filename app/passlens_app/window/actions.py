@@ -25,12 +25,13 @@ class Actions(QObject):
     def __getitem__(self, key: str) -> QAction:
         return self._by_key[key]
 
-    def __contains__(self, key: str) -> bool:
-        return key in self._by_key
-
-    def menu(self, title: str, parent: QMenu | None = None) -> QMenu:
+    def menu(self, title: str, parent: QMenu | None = None, key: str = "", icon: str = "") -> QMenu:
         menu = (parent or self._window.menuBar()).addMenu(title)
         self._menus.append((title, menu))
+        if key:
+            self._by_key[key] = menu.menuAction()
+        if icon:
+            self.set_icon(menu.menuAction(), icon)
         return menu
 
     def add(
@@ -84,12 +85,13 @@ class Actions(QObject):
         """For the command palette."""
         return [
             (
-                re.sub(r"&(.)", r"\1", f"{menu}: {action.text()}"),
-                action.shortcut().toString(QKeySequence.SequenceFormat.NativeText),
+                re.sub(r"&(.)", r"\1", f"{menu}: {text}"),
+                remark or action.shortcut().toString(QKeySequence.SequenceFormat.NativeText),
                 action.trigger,
             )
             for menu, action in self.listed()
             if action.isEnabled() and action.isVisible()
+            for text, _, remark in [action.text().partition("\t")]
         ]
 
     def _recolour(self) -> None:

@@ -173,9 +173,17 @@ class Canvas(Pane):
             self.navigator.select(thing.node)
         for text, act in self._choices(thing):
             menu.addAction(menu_text(text), act)
+        if isinstance(thing, Card):
+            self._add_folds(menu, thing)
         menu.addSeparator()
         self.menu_opening.emit(menu)
         menu.popup(event.globalPos())
+
+    def _add_folds(self, menu: QMenu, card: Card) -> None:
+        if depths := range(len(card.scope) - (card.kind is Kind.FOLD), 0, -1):
+            folds = menu.addMenu("&Fold")
+            for scope in (card.scope[:depth] for depth in depths):
+                folds.addAction(menu_text(" / ".join(scope)), partial(self.navigator.fold, scope, True, card.node))
 
     def _choices(self, thing: Card | Edge | Frame | None) -> list[tuple[str, Callable[[], object]]]:
         navigator = self.navigator
@@ -189,9 +197,6 @@ class Canvas(Pane):
         choices: list[tuple[str, Callable[[], object]]] = []
         if thing.kind in (Kind.FOLD, Kind.GROUP) or thing.opens is not None:
             choices.append(("Unfold" if thing.opens is None else "Enter", partial(self.open_card, thing)))
-        for depth in range(len(thing.scope) - (thing.kind is Kind.FOLD), 0, -1):
-            scope = thing.scope[:depth]
-            choices.append((f"Fold {' / '.join(scope)}", partial(navigator.fold, scope, True, thing.node)))
         return [*choices, ("Copy the name", partial(QApplication.clipboard().setText, thing.tooltip))]
 
 

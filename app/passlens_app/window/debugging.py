@@ -71,7 +71,8 @@ class Debugging(QObject):
 
     def _is_at_step(self) -> bool:
         shown = self._navigator.shown
-        return self._window.has_file() and shown is not None and shown.step is not None and shown.step.skip is not None
+        skip, config = shown.step.skip if shown and shown.step else None, self._pipeline.config
+        return skip is not None and config is not None and skip not in config.skips
 
     def _breakpoint_here(self, on: str) -> Breakpoint | None:
         position, shown, node = self._navigator.shown_position, self._navigator.shown, self._window.inspector.inspection
@@ -149,6 +150,8 @@ class Debugging(QObject):
     def skip_step(self) -> None:
         shown, config = self._navigator.shown, self._pipeline.config
         if shown and shown.step and shown.step.skip and config:
+            # The step's number is about to be the next step's.
+            self._navigator.step_out(hold=True)
             self._pipeline.run(replace(config, skips=(*config.skips, shown.step.skip)))
             self._window.tell(f"Skipped {shown.step.skip}. Undo brings it back.")
 
@@ -173,7 +176,7 @@ class Debugging(QObject):
                     each.pass_name,
                     partial(self._show_why_not, each.remark.rule),
                 )
-                for each in verdicts
+                for each in sorted(verdicts, key=lambda each: each.pass_name != navigator.position.name)
             ]
             self._window.picker.pick(f"Why not here? Choose one of {counted(len(choices), 'rule')}", choices)
 

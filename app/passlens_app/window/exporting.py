@@ -43,7 +43,6 @@ class Exporting(QObject):
         return self._painting > 0
 
     def add_actions(self, menu: QMenu) -> None:
-        """An action with the key `export` also goes on the toolbar."""
         add = partial(self._window.commands.add, menu, when=self._has_picture)
         add("export", "&Export a picture…", self.open_dialog, "Ctrl+E", "export")
         add("copy-picture", "Copy the &picture", self.copy_picture, "Ctrl+Shift+E", "copy")

@@ -41,7 +41,7 @@ class Extensions(QObject):
         add = partial(self._window.commands.add, menu, when=lambda: self._pipeline.summary)
         add("add-tool", "&Add another optimizer’s passes…", self.choose_tool)
         add("remove-pass", "Remove this pass from the list", self._remove_pass, when=self._added_pass)
-        add("add-plugin", "Load a p&lugin…", self._choose_plugin)
+        add("add-plugin", "Load a pl&ugin…", self._choose_plugin)
         add("remove-plugins", "Unload the plugins", partial(self._load, ()), when=lambda: self._pipeline.plugins)
 
     def _on_summary(self) -> None:
@@ -71,8 +71,11 @@ class Extensions(QObject):
         self._pipeline.configure({"config": self._pipeline.config, "plugins": list(plugins)})
 
     def reload(self) -> None:
+        if not (self._window.isVisible() and self._window.has_file()):
+            return
         self._watch()
         self._window.banner.hide()
+        self._window.tell("A plugin was saved: the pipeline runs again with its new code.")
         if self._pipeline.can_answer and not self._pipeline.is_running:
             self._load(self._pipeline.plugins)
         else:
@@ -127,17 +130,14 @@ class Extensions(QObject):
         else:
             self._pipeline.start_job(f"Starting {tool.name}", "jobs.tool_passes", tool.name, then=offer)
 
-    def _current_row(self) -> PassRow | None:
-        timeline = self._window.navigator.timeline
-        return timeline.row(self._window.navigator.position) if timeline else None
-
     def _add_pass(self, name: str) -> None:
-        config, row = self._pipeline.config, self._current_row()
+        config, row = self._pipeline.config, self._window.navigator.row
         if config is not None:
-            self._pipeline.run(config.with_passes([name], row.entry + 1 if row and row.entry is not None else None))
+            entry = self._pipeline.entry_of(row)
+            self._pipeline.run(config.with_passes([name], None if entry is None else entry + 1))
 
     def _added_pass(self) -> PassRow | None:
-        row = self._current_row()
+        row = self._window.navigator.row
         return row if row and row.entry is not None and ":" in row.name else None
 
     def _remove_pass(self) -> None:

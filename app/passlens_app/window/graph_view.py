@@ -12,13 +12,15 @@ from passlens.picture.scene import DETAIL_ZOOM, Box, Kind, Side
 from passlens.wording import counted
 from passlens_app.window.camera import Camera
 from passlens_app.window.canvas import Canvas
-from passlens_app.window.look import Look, panel, stack
+from passlens_app.window.look import Look, label, panel, stack
 from passlens_app.window.minimap import Minimap
 from passlens_app.window.navigator import Anchors, Navigator
 from passlens_app.window.text_diff import TextDiff
 
 READABLE_ZOOM = 0.45
 DIVIDER = 1
+STRIP_HEIGHT = 22
+"""Of the captions of two panes. They are narrow, so a caption inside them would cover cards."""
 END_MARGIN = 36
 
 
@@ -32,21 +34,27 @@ class _PaneArea(QWidget):
         self.setObjectName("paneArea")
         self.setAttribute(Qt.WidgetAttribute.WA_StyledBackground)
         self.setMinimumSize(250, 200)
-        for pane in panes:
-            pane.setParent(self)
+        self._strips = [label(style="paneCaption") for _ in panes]
+        for widget in (*panes, *self._strips):
+            widget.setParent(self)
 
     def pane_size(self, count: int) -> QSizeF:
         width, height = self.width(), self.height()
         if count == 1:
             return QSizeF(width, height)
-        return QSizeF(width, (height - DIVIDER) // 2) if self.stacked else QSizeF((width - DIVIDER) // 2, height)
+        if self.stacked:
+            return QSizeF(width, (height - DIVIDER) // 2 - STRIP_HEIGHT)
+        return QSizeF((width - DIVIDER) // 2, height - STRIP_HEIGHT)
 
     def place(self) -> None:
         size = self._camera.size = self.pane_size(self.count)
-        width, height = size.toSize().width(), size.toSize().height()
-        for index, pane in enumerate(self._panes):
-            x, y = (0, self.height() - height) if self.stacked else (self.width() - width, 0)
-            pane.setGeometry(x * index, y * index, width, height)
+        width, height, top = size.toSize().width(), size.toSize().height(), STRIP_HEIGHT * (self.count > 1)
+        for index, (pane, strip) in enumerate(zip(self._panes, self._strips, strict=True)):
+            x, y = (0, self.height() - height - top) if self.stacked else (self.width() - width, 0)
+            strip.setGeometry(x * index, y * index, width, top)
+            strip.setText(pane.caption)
+            strip.setVisible(self.count > 1)
+            pane.setGeometry(x * index, y * index + top, width, height)
             pane.setVisible(index < self.count)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
@@ -81,6 +89,9 @@ class GraphView(QStackedWidget):
     def active_pane(self) -> Canvas:
         return next((pane for pane in self.panes if pane.hasFocus()), self.panes[self._area.count - 1])
 
+    def take_focus(self) -> None:
+        (self.text_diff if self.currentIndex() else self.panes[self._area.count - 1]).setFocus()
+
     def fold_selected(self) -> None:
         if (card := self.active_pane.selected_card()) and (
             scope := card.scope[: -1 if card.kind is Kind.FOLD else None]
@@ -110,13 +121,13 @@ class GraphView(QStackedWidget):
         shown, sides = navigator.shown, navigator.shown_sides
         assert shown is not None
         horizontal = shown.outline.horizontal
-        has_turned, had_focus = horizontal != area.stacked, self.active_pane.hasFocus()
+        has_turned, was = horizontal != area.stacked, (area.count, self.currentIndex())
+        had_focus = (focused := self.window().focusWidget()) is not None and self.isAncestorOf(focused)
         self.setCurrentIndex(1 if navigator.mode is Mode.TEXT else 0)
         self._row.setDirection(QBoxLayout.Direction.TopToBottom if horizontal else QBoxLayout.Direction.LeftToRight)
         self.minimap.turn(horizontal)
         self._row.activate()
         area.count, area.stacked = len(sides), horizontal
-        area.place()
         for pane, side in zip(self.panes, sides, strict=False):
             pane.side = side
             pane.caption = _CAPTIONS[side] if navigator.shown_position != ORIGINAL or len(sides) > 1 else ""
@@ -126,8 +137,9 @@ class GraphView(QStackedWidget):
                 count = counted(shown.offload.partitions[side is Side.AFTER], "partition")
                 pane.caption = " · ".join(filter(None, [pane.caption, count]))
             pane.setAccessibleName(pane.caption or "Graph")
-        if had_focus and not self.active_pane.hasFocus():
-            self.active_pane.setFocus()
+        area.place()
+        if had_focus and was != (area.count, self.currentIndex()):
+            self.take_focus()
         self.camera.bounds = shown.outline.box
         self._aim(has_turned)
         self._on_pieces()

@@ -15,7 +15,6 @@ LONGEST_CRUMB = 220
 
 _WHY_IDLE = {
     Status.DISABLED: "Switched off. This is the graph that it would be given.",
-    Status.FILTERED: "Filtered out by the settings. This is the graph that it would be given.",
     Status.STOPPED_EARLY: "Not run: the pipeline stopped early, with nothing left to do.",
     Status.NOT_REACHED: "Not run: the pipeline ended before it.",
     Status.PENDING: "Not run yet.",
@@ -84,9 +83,15 @@ class Header(QFrame):
             return f"{name} · step {position.step + 1:,} of {row.steps:,}{rule}", shown.step.why
         if row.status is Status.FAILED and summary and summary.error:
             return f"{name} failed", summary.error.message
+        if row.status is Status.FILTERED:
+            return name, f"Filtered out by {row.filter_text}. This is the graph that it would be given."
+        if row.status in _WHY_IDLE:
+            return name, _WHY_IDLE[row.status]
+        skips = sum(skip.pass_name == row.name for skip in summary.config.skips) if summary else 0
+        skipped = f" · {skips:,} skipped" if skips else ""
         if not row.steps:
-            return name, _WHY_IDLE.get(row.status, f"It found nothing to change. {row.summary}")
-        return f"{name} · {counted(row.steps, 'step')}", shown.step.why if shown.step else row.summary
+            return name + skipped, f"It found nothing {'else ' * bool(skips)}to change. {row.summary}"
+        return f"{name} · {counted(row.steps, 'step')}{skipped}", shown.step.why if shown.step else row.summary
 
     def _set_crumbs(self, crumbs: tuple[Crumb, ...]) -> None:
         self._shown_crumbs = crumbs

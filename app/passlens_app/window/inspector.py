@@ -6,7 +6,7 @@ from html import escape
 
 from PySide6.QtCore import QSize, QUrl
 from PySide6.QtGui import QTextOption
-from PySide6.QtWidgets import QComboBox, QTextBrowser, QWidget
+from PySide6.QtWidgets import QTextBrowser, QWidget
 
 from passlens.debugger.messages import Inspection, NodeOption, Row
 from passlens.ir import Change
@@ -14,6 +14,7 @@ from passlens.picture.metrics import Font, text_width
 from passlens_app.theme import MARKS, Theme
 from passlens_app.window.look import ElidedLabel, Look, clear, panel, stack
 from passlens_app.window.navigator import Navigator
+from passlens_app.window.setting_editors import ChoiceBox
 
 WIDEST_NAME = 150
 LONGEST_BESIDE = 110
@@ -31,6 +32,7 @@ class Inspector(QWidget):
         self.page.document().setDocumentMargin(12)
         self.page.setAccessibleName("Inspector")
         self.page.anchorClicked.connect(self._follow)
+        self.setFocusProxy(self.page)
         self._options = stack()
         self.setLayout(stack(self.page, self._options))
         for signal in (navigator.shown_changed, navigator.selection_changed):
@@ -62,11 +64,8 @@ class Inspector(QWidget):
         self.page.setHtml(_page(self.inspection, self._look.theme))
         clear(self._options)
         for option in self.inspection.options:
-            box = QComboBox()
+            box = ChoiceBox(tuple(option.choices), option.current, partial(self._choose, option))
             box.setAccessibleName(option.label)
-            box.addItems(list(option.choices))
-            box.setCurrentText(option.current)
-            box.textActivated.connect(partial(self._choose, option))
             self._options.addWidget(panel(stack(ElidedLabel(option.label), None, box, across=True, margins=(12, 5))))
 
     def _choose(self, option: NodeOption, choice: str) -> None:

@@ -2,16 +2,18 @@
 
 import html
 import re
+import textwrap
 from functools import cache
 from pathlib import Path
 
-from PySide6.QtCore import QObject, QSize, Qt, Signal
-from PySide6.QtGui import QAction, QColor, QIcon, QPainter, QPaintEvent
-from PySide6.QtWidgets import QApplication, QBoxLayout, QLabel, QSizePolicy, QToolButton, QWidget
+from PySide6.QtCore import QEvent, QObject, QSize, Qt, Signal
+from PySide6.QtGui import QAction, QColor, QIcon, QKeyEvent, QPainter, QPaintEvent
+from PySide6.QtWidgets import QApplication, QBoxLayout, QLabel, QSizePolicy, QToolButton, QTreeWidget, QWidget
 
 from passlens_app.theme import Theme, theme_named
 
 SYSTEM = "system"
+TOOLTIP_COLUMNS = 90
 
 
 class Look(QObject):
@@ -55,8 +57,14 @@ def _icon(name: str, colour: str, disabled: str) -> QIcon:
 
 
 def tooltip(text: str) -> str:
-    """Qt would take anything that looks like a tag for one."""
-    return f"<p style='white-space: pre-wrap'>{html.escape(text)}</p>" if text else ""
+    """Qt would take anything that looks like a tag for one, and would then wrap it to a narrow column."""
+    lines = (line for paragraph in text.splitlines() for line in _wrapped(paragraph))
+    wrapped = html.escape("\n".join(lines))
+    return f"<p style='white-space: pre'>{wrapped}</p>" if text else ""
+
+
+def _wrapped(line: str) -> list[str]:
+    return [line] if len(line) <= TOOLTIP_COLUMNS else textwrap.wrap(line, TOOLTIP_COLUMNS)
 
 
 def menu_text(text: str) -> str:
@@ -96,6 +104,20 @@ class ElidedLabel(QLabel):
         with QPainter(self) as painter:
             text = self.fontMetrics().elidedText(self.text(), Qt.TextElideMode.ElideRight, self.width() + 1)
             painter.drawText(self.rect(), Qt.AlignmentFlag.AlignVCenter | Qt.TextFlag.TextDontClip, text)
+
+
+class Tree(QTreeWidget):
+    """It shares the keyboard with the window's single-key shortcuts: Home is its own, and letters are not."""
+
+    def keyboardSearch(self, search: str) -> None:
+        pass
+
+    def event(self, event: QEvent) -> bool:
+        is_home = isinstance(event, QKeyEvent) and event.key() == Qt.Key.Key_Home and not event.modifiers()
+        if is_home and event.type() is QEvent.Type.ShortcutOverride:
+            event.accept()
+            return True
+        return super().event(event)
 
 
 def tool_button(action: QAction, with_text: bool = False) -> QToolButton:

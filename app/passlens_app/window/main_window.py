@@ -3,14 +3,22 @@
 from pathlib import Path
 
 from PySide6.QtCore import QByteArray, QEvent, QSettings, QSize, Qt
-from PySide6.QtGui import QAction, QCloseEvent, QDragEnterEvent, QDropEvent
-from PySide6.QtWidgets import QApplication, QDockWidget, QMainWindow, QMenu, QSplitter, QStackedWidget, QWidget
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
+from PySide6.QtWidgets import (
+    QApplication,
+    QMainWindow,
+    QMenu,
+    QSplitter,
+    QStackedWidget,
+    QToolButton,
+    QWidget,
+)
 
-from passlens.debugger.timeline import ORIGINAL, position_of
-from passlens.passes import Failure, Status
 from passlens_app.window.actions import Actions
+from passlens_app.window.banner import Banner
 from passlens_app.window.debugging import Debugging
 from passlens_app.window.desk import DeskKeeper
+from passlens_app.window.docks import Docks
 from passlens_app.window.exporting import Exporting
 from passlens_app.window.extensions import Extensions
 from passlens_app.window.files import Files
@@ -18,7 +26,7 @@ from passlens_app.window.graph_view import GraphView
 from passlens_app.window.header import Header
 from passlens_app.window.inspector import Inspector
 from passlens_app.window.look import SYSTEM, Look, label, panel, stack, tool_button
-from passlens_app.window.menus import add_menus, make_toolbar
+from passlens_app.window.menus import add_menus
 from passlens_app.window.navigator import Navigator
 from passlens_app.window.notes import Notes
 from passlens_app.window.offloading import Offloading
@@ -28,32 +36,29 @@ from passlens_app.window.picker import ListPicker, NodeSearch
 from passlens_app.window.pipeline import Pipeline
 from passlens_app.window.player import Player
 from passlens_app.window.scrubber import Scrubber
-from passlens_app.window.status import Banner, StatusBar
+from passlens_app.window.status import StatusBar
 from passlens_app.window.tabs import Tables
+from passlens_app.window.toolbar import make_toolbar
 from passlens_app.window.verifying import Verifying
 from passlens_app.window.workspaces import Workspaces
 
 DEFAULT_SIZE = QSize(1500, 950)
-PASSES_WIDTH, INSPECTOR_WIDTH = 320, 300
+FRAME_ROOM = QSize(16, 48)
+"""For the title bar and borders, whose size is not known before the window shows."""
 MESSAGE_MS = 6000
 NODE_MENU = (
-    ("source", "reader"),
-    ("why-not", "break-node", "break-operator", "note", "reproducer"),
+    ("why-not", "note", "reproducer"),
+    ("break-node", "break-operator"),
     ("force-node-on", "force-node-off", "force-operator-on", "force-operator-off"),
 )
 CANVAS_MENU = (("fit", "start", "unfold-all"),)
-Area = Qt.DockWidgetArea
 
 
 class MainWindow(QMainWindow):
-    fold_menu: QMenu
-
     def __init__(self, settings: QSettings, theme: str | None = None, size: QSize | None = None) -> None:
         """`theme` and `size` override what `settings` remember."""
         super().__init__()
         self._settings = settings
-        self._told_of: Failure | None = None
-        self._dock_state: QByteArray | None = None
         self.look = Look(theme or str(settings.value("theme", SYSTEM)), self)
         self._keeps_theme = theme is None
         self._restyle()
@@ -69,10 +74,10 @@ class MainWindow(QMainWindow):
         self.graph = GraphView(navigator, self.look)
         self.scrubber = Scrubber(navigator, self.look)
         self.pass_list = PassList(navigator, self.look)
-        self.pass_settings = PassSettings(navigator)
+        self.pass_settings = PassSettings(navigator, self.pass_list)
         self.inspector = Inspector(navigator, self.look)
         self.tables = Tables(navigator, self.look)
-        self.banner = Banner(self.look)
+        self.banner = Banner(navigator, self.look)
         self.search = NodeSearch(self, self.look, navigator)
         self.picker = ListPicker(self, self.look)
         self.welcome: QWidget | None = None
@@ -106,43 +111,28 @@ class MainWindow(QMainWindow):
 
     # Building
 
-    def _make_docks(self) -> dict[str, QDockWidget]:
+    def _make_docks(self) -> Docks:
         passes = QSplitter(Qt.Orientation.Vertical, handleWidth=0, childrenCollapsible=False)
         passes.addWidget(self.pass_list)
         passes.addWidget(self.pass_settings)
         passes.setStretchFactor(0, 1)
-        self.setCorner(Qt.Corner.BottomLeftCorner, Area.LeftDockWidgetArea)
-        self.setCorner(Qt.Corner.BottomRightCorner, Area.RightDockWidgetArea)
-        docks = {}
-        for name, title, content, area in (
-            ("passes", "Passes", passes, Area.LeftDockWidgetArea),
-            ("inspector", "Inspector", self.inspector, Area.RightDockWidgetArea),
-            ("tables", "Findings and tables", self.tables, Area.BottomDockWidgetArea),
-        ):
-            dock = docks[name] = QDockWidget(title, self)
-            dock.setObjectName(name)
-            dock.setWidget(content)
-            self.addDockWidget(area, dock)
-        return docks
+        passes.setFocusProxy(self.pass_list)
+        return Docks(self, passes=passes, inspector=self.inspector, tables=self.tables)
 
     def _assemble(self) -> None:
         commands = self.commands
         hidden = label(style="section")
         self.pass_list.listed.connect(lambda count: hidden.setText(f"{count:,} idle hidden  " if count else ""))
-        for name, extras in (("passes", [hidden, tool_button(commands["hide-idle"])]), ("inspector", [])):
-            title = label(self.docks[name].windowTitle().upper(), "section")
-            title.setFixedHeight(28)
-            self.docks[name].setTitleBarWidget(
-                panel(stack(title, None, *extras, across=True, margins=(12, 3)), "dockTitle")
-            )
-        grip = QWidget()
-        grip.setLayout(stack(margins=(0, 1)))
-        self.docks["tables"].setTitleBarWidget(grip)
+        self.docks.entitle("passes", hidden, tool_button(commands["hide-idle"]))
+        self.docks.entitle("inspector")
         keys = ("previous-pass", "previous-step", "play", "next-step", "next-pass", "continue")
         controls = stack(
             *(tool_button(commands[key]) for key in keys), self.scrubber, across=True, margins=(8, 2), spacing=1
         )
-        workbench = stack(self.header, self.graph, panel(controls, "timeline"))
+        timeline = panel(controls, "timeline")
+        for button in timeline.findChildren(QToolButton):
+            button.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        workbench = stack(self.header, self.graph, timeline)
         workbench.setStretch(1, 1)
         self._pages = QStackedWidget()
         self._pages.addWidget(panel(workbench))
@@ -158,8 +148,6 @@ class MainWindow(QMainWindow):
     def _connect(self) -> None:
         pipeline, navigator = self.pipeline, self.navigator
         pipeline.opened.connect(self._on_opened)
-        pipeline.summary_changed.connect(self._tell_of_failure)
-        pipeline.failed.connect(self.banner.tell)
         pipeline.refused.connect(self._on_refused)
         self.look.changed.connect(self._restyle)
         self.player.changed.connect(self._on_playing)
@@ -167,6 +155,7 @@ class MainWindow(QMainWindow):
         self.files.changed_on_disk.connect(
             lambda: self.banner.tell("The file has changed on disk.", self.commands["reload"])
         )
+        self.tables.close_asked.connect(self.docks["tables"].hide)
         self.status.findings.clicked.connect(self.commands["tables"].trigger)
         for signal in (
             navigator.moved,
@@ -176,7 +165,7 @@ class MainWindow(QMainWindow):
             pipeline.summary_changed,
         ):
             signal.connect(self.commands.refresh)
-        for dock in self.docks.values():
+        for dock in self.docks.by_name.values():
             dock.visibilityChanged.connect(self.commands.refresh)
         for pane in self.graph.panes:
             pane.menu_opening.connect(self._extend_menu)
@@ -190,13 +179,14 @@ class MainWindow(QMainWindow):
         self.setStyleSheet(self.look.theme.style_sheet())
 
     def _restore(self, size: QSize | None) -> None:
-        geometry, docks = self._settings.value("geometry"), self._settings.value("docks")
-        if size or not (isinstance(geometry, QByteArray) and self.restoreGeometry(geometry)):
-            self.resize(size or DEFAULT_SIZE.boundedTo(self.screen().availableSize()))
-        if not (isinstance(docks, QByteArray) and self.restoreState(docks)):
-            self.docks["tables"].hide()
-            widths = [PASSES_WIDTH, round(INSPECTOR_WIDTH * min(1, self.width() / DEFAULT_SIZE.width()))]
-            self.resizeDocks([self.docks["passes"], self.docks["inspector"]], widths, Qt.Orientation.Horizontal)
+        geometry, room = self._settings.value("geometry"), self.screen().availableSize()
+        if size:
+            self.resize(size)
+        elif not (isinstance(geometry, QByteArray) and self.restoreGeometry(geometry)):
+            self.resize(DEFAULT_SIZE.boundedTo(room - FRAME_ROOM))
+            if self.size() != DEFAULT_SIZE:
+                self.setWindowState(Qt.WindowState.WindowMaximized)
+        self.docks.restore(self._settings.value("docks"))
         self.commands.refresh()
 
     # Pages
@@ -214,9 +204,7 @@ class MainWindow(QMainWindow):
         welcome.file_chosen.connect(self.workspaces.open)
         welcome.example_chosen.connect(self.workspaces.open_example)
         self._pages.setCurrentIndex(self._pages.addWidget(welcome))
-        self._dock_state = self._dock_state or self.saveState()
-        for widget in (*self.docks.values(), self.toolbar):
-            widget.hide()
+        self.docks.put_away(self.toolbar)
         self.status.clear_figures()
         self.setWindowTitle("Passlens")
         self.commands.refresh()
@@ -230,7 +218,7 @@ class MainWindow(QMainWindow):
         plumbing = self.commands["hide_plumbing"]
         plumbing.setText(f"Hide {file.plumbing_name}")
         plumbing.setVisible(bool(file.plumbing_name))
-        self.graph.active_pane.setFocus()
+        self.graph.take_focus()
 
     def _on_refused(self, message: str) -> None:
         if not self.has_file():
@@ -241,18 +229,8 @@ class MainWindow(QMainWindow):
         if not again:
             self.banner.hide()
         self._pages.setCurrentIndex(0)
-        if self._dock_state is not None:
-            self.restoreState(self._dock_state)
-            self._dock_state = None
+        self.docks.bring_back()
         QApplication.sendPostedEvents(None, QEvent.Type.LayoutRequest)
-
-    def show_dock(self, name: str, shown: bool) -> None:
-        dock = self.docks[name]
-        dock.setVisible(shown)
-        if shown:
-            {"passes": self.pass_list, "inspector": self.inspector.page}.get(
-                name, self.tables.currentWidget()
-            ).setFocus()
 
     def tell(self, message: str) -> None:
         self.status.showMessage(message, MESSAGE_MS)
@@ -264,21 +242,6 @@ class MainWindow(QMainWindow):
     def _on_playing(self) -> None:
         self.commands.set_icon(self.commands["play"], "pause" if self.player.is_playing else "play")
         self.commands.refresh()
-
-    def _tell_of_failure(self) -> None:
-        summary = self.pipeline.summary
-        if summary is None or summary.running or summary.error == self._told_of:
-            return
-        failure = self._told_of = summary.error
-        if failure is None:
-            self.banner.hide()
-            return
-        row = next((row for row in summary.rows if row.status is Status.FAILED), None)
-        show = QAction("Show me", self.banner)
-        show.triggered.connect(lambda: self.navigator.go(position_of(row) if row else ORIGINAL, failure.node))
-        self.banner.tell(
-            f"{failure.pass_name} failed: {failure.message}" if row else f"No pass can run. {failure.message}", show
-        )
 
     # Events
 
@@ -294,7 +257,7 @@ class MainWindow(QMainWindow):
             event.ignore()
             return
         self._settings.setValue("geometry", self.saveGeometry())
-        self._settings.setValue("docks", self._dock_state or self.saveState())
+        self._settings.setValue("docks", self.docks.state())
         if self._keeps_theme:
             self._settings.setValue("theme", self.look.choice)
         self.player.set_playing(False)

@@ -1,17 +1,16 @@
-"""What is in each menu, and on the toolbar."""
+"""What is in each menu."""
 
 from __future__ import annotations
 
 from functools import partial
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QSize, Qt
-from PySide6.QtWidgets import QMenu, QSizePolicy, QToolBar, QWidget
+from PySide6.QtWidgets import QMenu
 
-from passlens.debugger.messages import Goal, Mode, Position
+from passlens.debugger.messages import Goal, Mode
 from passlens.debugger.timeline import ORIGINAL, WHOLE, Timeline
 from passlens.picture.arrangement import Folding
-from passlens_app.window.look import SYSTEM, menu_text, tool_button
+from passlens_app.window.look import SYSTEM, menu_text
 
 if TYPE_CHECKING:
     from passlens_app.window.main_window import MainWindow
@@ -35,7 +34,7 @@ def _file_menu(window: MainWindow) -> None:
     add("open", "&Open…", window.workspaces.choose_file, "Ctrl+O", "folder-open")
     add("open-folder", "Open a dump &folder…", window.workspaces.choose_folder, "Ctrl+Shift+O")
     add("compare", "&Compare with another file…", window.workspaces.choose_other, when=window.has_file)
-    recent, examples = (window.commands.menu(title, menu) for title in ("Open &recent", "Open an &example"))
+    recent, examples = (window.commands.menu(title, menu) for title in ("Open &recent", "Open an e&xample"))
     recent.aboutToShow.connect(lambda: _list_recent(window, recent))
     examples.aboutToShow.connect(lambda: _list_examples(window, examples))
     add("reload", "Re&load", pipeline.reload, "Ctrl+R", "arrow-clockwise", when=window.has_file)
@@ -74,7 +73,7 @@ def _edit_menu(window: MainWindow) -> None:
     add("undo", "&Undo", keeper.undo, "Ctrl+Z", "arrow-u-up-left", when=keeper.can_undo)
     add("redo", "&Redo", keeper.redo, "Ctrl+Shift+Z Ctrl+Y", "arrow-u-up-right", when=keeper.can_redo)
     menu.addSeparator()
-    add("note", "&Note on this node…", notes.edit, "M", "note-pencil", when=window.has_node)
+    add("note", "No&te on this node…", notes.edit, "M", "note-pencil", when=window.has_node)
     menu.addSeparator()
     add(
         "copy-command",
@@ -129,14 +128,17 @@ def _step_menu(window: MainWindow) -> None:
     menu = window.commands.menu("&Step")
     add = partial(window.commands.add, menu, when=window.has_file)
 
-    def step_out() -> None:
-        navigator.go(Position(navigator.position.name, navigator.position.repeat))
-
     add("next-step", "&Next step", partial(navigator.move, Timeline.next_step), "] F11", "caret-right")
     add("previous-step", "&Previous step", partial(navigator.move, Timeline.previous_step), "[ Shift+F11", "caret-left")
     add("next-pass", "Next pass", partial(navigator.move, Timeline.next_pass), "} F10", "skip-forward")
     add("previous-pass", "Previous pass", partial(navigator.move, Timeline.previous_pass), "{ Shift+F10", "skip-back")
-    add("whole-pass", "Step &out to the whole pass", step_out, "O", when=lambda: navigator.position.step is not None)
+    add(
+        "whole-pass",
+        "Step &out to the whole pass",
+        navigator.step_out,
+        "O",
+        when=lambda: navigator.position.step is not None,
+    )
     menu.addSeparator()
     add("play", "P&lay", window.player.set_playing, "P", "play", checked=lambda: window.player.is_playing)
     add("original", "Ori&ginal graph", partial(navigator.go, ORIGINAL), "Ctrl+Home")
@@ -172,14 +174,13 @@ def _view_menu(window: MainWindow) -> None:
     menu.addSeparator()
     add("fold", "&Fold the node's scope", window.graph.fold_selected, "F")
     add("unfold", "&Unfold or enter the node", lambda: window.graph.active_pane.open_selected(), "U")
-    depths = window.commands.menu("Fold &scopes", menu)
+    depths = window.commands.menu("Fold &scopes", menu, "fold-scopes", "arrows-in-line-vertical")
     for depth in range(1, 5):
         fold = partial(navigator.arrange, folding=Folding(depth))
         window.commands.add(depths, f"fold-{depth}", f"At depth {depth}", fold, str(depth), when=window.has_file)
     window.commands.add(
         depths, "unfold-all", "Unfold all", partial(navigator.arrange, folding=Folding()), "0", when=window.has_file
     )
-    window.fold_menu = depths
     menu.addSeparator()
     add("zoom-in", "Zoom &in", partial(camera.zoom_by, ZOOM_STEP), "+ = Ctrl++ Ctrl+=", "magnifying-glass-plus")
     add("zoom-out", "Zoom &out", partial(camera.zoom_by, 1 / ZOOM_STEP), "- Ctrl+-", "magnifying-glass-minus")
@@ -219,7 +220,7 @@ def _go_menu(window: MainWindow) -> None:
     for name, (dx, dy) in {"Up": (0, -1), "Down": (0, 1), "Left": (-1, 0), "Right": (1, 0)}.items():
         select = partial(lambda dx, dy: window.graph.active_pane.select_towards(dx, dy), dx, dy)
         add(f"select-{name.lower()}", f"Select the next node {name.lower()}", select, f"Ctrl+{name}")
-    add("deselect", "Select nothing", partial(navigator.select, None), "Esc")
+    add("deselect", "Select nothing", navigator.let_go, "Esc")
 
 
 def _window_menu(window: MainWindow) -> None:
@@ -233,17 +234,17 @@ def _window_menu(window: MainWindow) -> None:
         "command",
     )
     menu.addSeparator()
-    for (name, dock), keys in zip(window.docks.items(), ("Alt+1", "Alt+2", "Alt+3"), strict=True):
-        add(
-            name,
-            dock.windowTitle(),
-            partial(window.show_dock, name),
-            keys,
-            when=window.has_file,
-            checked=dock.isVisible,
-        )
-    add("focus-graph", "Go to the &graph", lambda: window.graph.active_pane.setFocus(), "Alt+0", when=window.has_file)
-    themes = window.commands.menu("&Theme", menu)
+    add("focus-graph", "Go to the &graph", window.graph.take_focus, "Alt+0", when=window.has_file)
+    for number, name in enumerate(window.docks.by_name, 1):
+        go = partial(window.docks.go_to, name)
+        add(f"focus-{name}", f"Go to the &{name}", go, f"Alt+{number}", when=window.has_file)
+    menu.addSeparator()
+    for name, dock in window.docks.by_name.items():
+        keys = "Ctrl+J" if name == "tables" else ""
+        add(name, dock.windowTitle(), dock.setVisible, keys, when=window.has_file, checked=dock.isVisible)
+    add("reset-docks", "&Reset the panels", window.docks.reset, when=window.has_file)
+    menu.addSeparator()
+    themes = window.commands.menu("T&heme", menu)
     for choice in (SYSTEM, "light", "dark"):
         window.commands.add(
             themes,
@@ -252,36 +253,3 @@ def _window_menu(window: MainWindow) -> None:
             lambda _, choice=choice: window.look.choose(choice),
             checked=partial(lambda choice: window.look.choice == choice, choice),
         )
-
-
-def make_toolbar(window: MainWindow) -> QToolBar:
-    commands = window.commands
-    bar = QToolBar("Toolbar", movable=False, iconSize=QSize(18, 18))
-    bar.setObjectName("toolbar")
-    bar.toggleViewAction().setVisible(False)
-    bar.addActions([commands["open"], commands["save-workspace"]])
-    bar.addSeparator()
-    for mode in Mode:
-        bar.addWidget(tool_button(commands[mode.value], with_text=True))
-    bar.addSeparator()
-    bar.addWidget(tool_button(commands["changes_only"], with_text=True))
-    bar.addActions([commands["previous-change"], commands["next-change"]])
-    bar.addSeparator()
-    commands.set_icon(window.fold_menu.menuAction(), "arrows-in-line-vertical")
-    fold = tool_button(window.fold_menu.menuAction())
-    fold.setPopupMode(fold.ToolButtonPopupMode.InstantPopup)
-    bar.addWidget(fold)
-    bar.addActions([commands["horizontal"], commands["fit"]])
-    bar.addSeparator()
-    window.offloading.add_to_toolbar(bar)
-    bar.addWidget(tool_button(commands["verify"], with_text=True))
-    gap = QWidget()
-    gap.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
-    bar.addWidget(gap)
-    bar.addActions([commands[key] for key in ("export",) if key in commands])
-    find = tool_button(commands["find"], with_text=True)
-    find.setObjectName("search")
-    find.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-    bar.addWidget(find)
-    bar.addAction(commands["palette"])
-    return bar

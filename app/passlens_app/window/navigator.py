@@ -7,7 +7,7 @@ from typing import Any
 from msgspec.structs import replace
 from PySide6.QtCore import QObject, Signal
 
-from passlens.debugger.messages import Aim, Goal, Mode, NodeName, Offload, Position, Shown, View
+from passlens.debugger.messages import Aim, Goal, Mode, NodeName, Offload, PassRow, Position, Shown, View
 from passlens.debugger.timeline import ORIGINAL, WHOLE, Timeline
 from passlens.debugger.workspace import Place
 from passlens.errors import InputError
@@ -69,6 +69,12 @@ class Navigator(QObject):
     @property
     def timeline(self) -> Timeline | None:
         return Timeline(self.pipeline.summary) if self.pipeline.summary else None
+
+    @property
+    def row(self) -> PassRow | None:
+        """That of the pass that the user is on."""
+        timeline = self.timeline
+        return timeline.row(self.position) if timeline else None
 
     @property
     def is_settled(self) -> bool:
@@ -139,6 +145,11 @@ class Navigator(QObject):
         else:
             self._request(Goal.KEEP if self.selection else Goal.CHANGE)
 
+    def step_out(self, hold: bool = False) -> None:
+        """To the whole pass. With `hold`, the view stays on what it shows."""
+        self.position = Position(self.position.name, self.position.repeat)
+        self._request(Goal.KEEP if hold or self.selection else Goal.CHANGE)
+
     def move(self, how: Callable[[Timeline, Position], Position]) -> None:
         if timeline := self.timeline:
             self.go(how(timeline, self.position))
@@ -164,6 +175,10 @@ class Navigator(QObject):
         self._also_selected = others
         self.selection, self.focus = None if node is None else NodeName("", node), None
         self.selection_changed.emit()
+
+    def let_go(self) -> None:
+        self.asked_rule = None
+        self.select(None)
 
     def name_selection(self, node: int, label: str) -> None:
         if self.selection and self.selection.id == node:
@@ -273,7 +288,10 @@ class Navigator(QObject):
 
         def on_error(message: str) -> None:
             self._is_asking = False
-            if message:
+            if message and aim.sought:
+                self.selection, self._wish = None, (Goal.START, ())
+                self.pipeline.refused.emit(message)
+            elif message:
                 self.pipeline.failed.emit(message)
             self._ask()
 

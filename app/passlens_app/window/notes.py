@@ -6,7 +6,8 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject, Qt
-from PySide6.QtWidgets import QInputDialog
+from PySide6.QtGui import QKeySequence, QShortcut
+from PySide6.QtWidgets import QInputDialog, QPlainTextEdit
 
 from passlens.debugger.messages import Hit, NodeName, Note
 from passlens_app.window.tables import Line, RemovableTable
@@ -41,6 +42,11 @@ class Notes(QObject):
         dialog.textValueSelected.connect(
             lambda text: self._replace(old, Note(name, text.strip()) if text.strip() else None)
         )
+        dialog.setOkButtonText("Save  (Ctrl+Enter)")
+        QShortcut(QKeySequence("Ctrl+Return"), dialog, dialog.accept)
+        for editor in dialog.findChildren(QPlainTextEdit):
+            editor.setTabChangesFocus(True)
+            editor.setLineWrapMode(QPlainTextEdit.LineWrapMode.WidgetWidth)
         dialog.open()
 
     def _replace(self, old: Note | None, new: Note | None) -> None:

@@ -11,7 +11,7 @@ from PySide6.QtCore import QFileSystemWatcher, QObject, Qt
 from PySide6.QtWidgets import QPushButton, QToolBar, QToolButton
 
 from passlens.debugger.messages import Fix, Offload, Position, View
-from passlens.debugger.timeline import ORIGINAL, position_of
+from passlens.debugger.timeline import ORIGINAL, WHOLE, position_of
 from passlens.offload.verdict import AS_IT_IS, WhatIf
 from passlens_app.window.look import ElidedLabel, Look, menu_text, panel, stack, tooltip
 from passlens_app.window.navigator import Navigator
@@ -47,11 +47,13 @@ class Offloading(QObject):
         self.fixes = FixesTable(window.navigator, window.look)
         self.figures, self.basis = ElidedLabel(), ElidedLabel(style="muted")
         self.try_button, self.shapes_button, self.reset_button = buttons = [
-            QPushButton(text) for text in ("Try without this cause", "Fix input shapes…", "Clear what-ifs")
+            QPushButton(text, autoDefault=True)
+            for text in ("Try without this cause", "Fix input shapes…", "Clear what-ifs")
         ]
         top = stack(stack(self.figures, self.basis), *buttons, across=True, margins=(8, 5), spacing=6)
         top.setStretch(0, 1)
         self.page = panel(stack(top, self.fixes))
+        self.page.setFocusProxy(self.fixes)
         window.tables.add(self.page, "Offload")
         self._button = QToolButton(popupMode=QToolButton.ToolButtonPopupMode.InstantPopup)
         self._watcher = QFileSystemWatcher(self)
@@ -69,7 +71,7 @@ class Offloading(QObject):
     def add_menu(self) -> None:
         commands = self._window.commands
         menu = commands.menu("&Offload")
-        self._targets = commands.menu("&Target", menu)
+        self._targets = commands.menu("&Target", menu, icon="cpu")
         self._targets.aboutToShow.connect(self._list_targets)
         add = partial(commands.add, menu)
         add("shapes", "Fix input &shapes…", self.fix_shapes, when=lambda: self._titles and self._pipeline.summary)
@@ -95,7 +97,6 @@ class Offloading(QObject):
         )
 
     def add_to_toolbar(self, bar: QToolBar) -> None:
-        self._window.commands.set_icon(self._targets.menuAction(), "cpu")
         self._button.setDefaultAction(self._targets.menuAction())
         self._button.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
         bar.addWidget(self._button)
@@ -125,7 +126,7 @@ class Offloading(QObject):
 
     def _list_targets(self) -> None:
         current, menu = self._keeper.desk.target, self._targets
-        choices = {"": "None"} | {name: f"{name}: {title}" for name, title in self._titles.items()}
+        choices = {"": "None"} | {name: f"{title}\t{name}" for name, title in self._titles.items()}
         menu.clear()
         for name, text in (choices | {current: choices.get(current, Path(current).name)}).items():
             action = menu.addAction(menu_text(text), partial(self.choose, name))
@@ -158,11 +159,14 @@ class Offloading(QObject):
         offload = shown.offload if shown else None
         self._targets.menuAction().setIconText(menu_text(Path(desk.target).stem[:16]) or "Target")
         self.figures.setText(offload.figures if offload else "No target is chosen.")
-        self.basis.setText(" ".join(offload.problems or [f"{offload.label}."]) if offload else "")
+        advice = "Some input sizes are not fixed: start there. " if offload and offload.has_dynamic_inputs else ""
+        self.basis.setText(" ".join(offload.problems or [f"{advice}{offload.label}."]) if offload else "")
         if offload:
             self.basis.setToolTip(tooltip("\n".join([*offload.problems, f"{offload.label}. {offload.caveat}"])))
         self.fixes.when_empty = (
-            "Nothing keeps a node off the device." if offload else "Choose a target in the Offload menu."
+            " ".join(offload.problems) or "Nothing keeps a node off the device."
+            if offload
+            else "Choose a target in the Offload menu."
         )
         self.shapes_button.setVisible(bool(offload and offload.has_dynamic_inputs))
         self.reset_button.setVisible(desk.what_if != AS_IT_IS)
@@ -229,7 +233,13 @@ class Offloading(QObject):
 
     def fix_shapes(self) -> None:
         def apply(shapes: dict[str, tuple[int, ...]]) -> None:
-            self._pipeline.ask("", "shape_settings", shapes, then=self._pipeline.change_settings)
+            self._pipeline.ask("", "shape_settings", shapes, then=rerun)
+
+        def rerun(settings: dict[str, Any]) -> None:
+            self._pipeline.change_settings(settings)
+            if self._window.navigator.position == ORIGINAL:
+                # A pass sets the shapes, so the original would look as if nothing had happened.
+                self._window.navigator.go(WHOLE)
 
         if (summary := self._pipeline.summary) is not None:
             self._pipeline.ask(

@@ -102,6 +102,8 @@ class Pane(QWidget):
             if camera.zoom < TEXT_ZOOM:
                 self._paint_signposts(painter, region)
             self._paint_caption(painter)
+            if self.hasFocus():
+                painter.fillRect(0, 0, self.width(), 1, theme["accent"])
 
     def _paint_scene(self, painter: QPainter, region: Box) -> None:
         shown, theme, zoom = self.navigator.shown, self._look.theme, self.camera.zoom
@@ -174,9 +176,10 @@ class Pane(QWidget):
     def _paint_caption(self, painter: QPainter) -> None:
         theme = self._look.theme
         left = 8.5
-        for text in filter(None, (self.caption, self._hidden_caption())):
+        is_alone = len(self.navigator.shown_sides) == 1
+        for text in filter(None, (self.caption * is_alone, self._hidden_caption())):
             plate = QRectF(left, 8.5, metrics.text_width(text, metrics.CAPTION) + 18, 21)
-            painter.setPen(QPen(theme["accent" if self.hasFocus() and text == self.caption else "border"], 1))
+            painter.setPen(QPen(theme["border"], 1))
             painter.setBrush(theme["panel"])
             painter.drawRoundedRect(plate, 10.5, 10.5)
             painter.setFont(scene_font(metrics.CAPTION))

@@ -10,7 +10,7 @@ from passlens.debugger.messages import PassRow, Position, StepRow, Summary, View
 from passlens.debugger.timeline import ORIGINAL, WHOLE, position_of
 from passlens.passes import Status
 from passlens.wording import counted, duration, signed
-from passlens_app.window.look import Look, tooltip
+from passlens_app.window.look import Look, Tree, tooltip
 from passlens_app.window.navigator import Navigator
 from passlens_app.window.pass_entry import PLAIN, Entry, EntryPainter
 
@@ -28,7 +28,7 @@ _WORDS = {
 }
 
 
-class PassList(QTreeWidget):
+class PassList(Tree):
     listed = Signal(int)
     """With the number of passes that are hidden."""
 
@@ -74,7 +74,8 @@ class PassList(QTreeWidget):
         summary, scrolled = self._pipeline.summary, self.verticalScrollBar().value()
         opened = [position for position, entry in self.entries.items() if entry.isExpanded()]
         closed = {path for path, entry in self._sections.items() if not entry.isExpanded()}
-        hidden = 0
+        hidden, current = 0, self.currentItem()
+        was_in_view = current is not None and self.viewport().rect().contains(self.visualItemRect(current).center())
         with QSignalBlocker(self):
             self.entries, self._sections = {}, {}
             self.clear()
@@ -96,6 +97,8 @@ class PassList(QTreeWidget):
         self.listed.emit(hidden)
         self.doItemsLayout()
         self.verticalScrollBar().setValue(scrolled)
+        if was_in_view and not self.underMouse():
+            self.scrollTo(self.currentIndex())
 
     def _add_end(self, position: Position, text: str, icon: str, nodes: str) -> None:
         entry = self.entries[position] = Entry(text, position)
@@ -131,12 +134,12 @@ class PassList(QTreeWidget):
         return hidden
 
     def _pass_entry(self, row: PassRow, is_ranked: bool) -> Entry:
-        theme, config = self._look.theme, self._pipeline.config
+        theme = self._look.theme
         text = f"{row.priority:g} · {row.name}" if is_ranked and row.entry is not None else row.name
         entry = self.entries[position_of(row)] = Entry(text, position_of(row), row, range(row.steps))
-        if row.entry is not None and row.round == 1 and config and config.passes:
+        if row.entry is not None and row.round == 1:
             entry.setFlags(PLAIN | Qt.ItemFlag.ItemIsUserCheckable | Qt.ItemFlag.ItemIsDragEnabled)
-            is_on = config.passes[row.entry].enabled
+            is_on = self._pipeline.is_enabled(row)
             entry.setCheckState(NAME, Qt.CheckState.Checked if is_on else Qt.CheckState.Unchecked)
         if any(point.on == "pass" and point.name == row.name for point in self._navigator.keeper.desk.breakpoints):
             entry.setIcon(NAME, self._look.icon("circle-fill", theme["error"]))
@@ -158,6 +161,7 @@ class PassList(QTreeWidget):
             entry.effect = change, self._look.theme["text" if row.node_change or row.groups else "muted"]
             entry.time = duration(row.seconds), self._look.theme["muted"]
         effect = f"{counted(row.steps, 'step')}, {signed(row.node_change)} nodes" if row.steps else row.status.value
+        effect += f" by {row.filter_text}" if row.status is Status.FILTERED else ""
         entry.setToolTip(NAME, tooltip(f"{row.name}: {effect}\n{row.summary}"))
         return entry
 
@@ -206,11 +210,10 @@ class PassList(QTreeWidget):
             self._navigator.go(entry.position)
 
     def _on_checked(self, entry: Entry) -> None:
-        config = self._pipeline.config
-        if entry.row and entry.row.entry is not None and entry.flags() & Qt.ItemFlag.ItemIsUserCheckable and config:
+        if entry.row and entry.flags() & Qt.ItemFlag.ItemIsUserCheckable:
             is_on = entry.checkState(NAME) is Qt.CheckState.Checked
-            if config.passes and is_on != config.passes[entry.row.entry].enabled:
-                self._pipeline.change_entry(entry.row.entry, enabled=is_on)
+            if is_on != self._pipeline.is_enabled(entry.row):
+                self._pipeline.change_pass(entry.row, enabled=is_on)
 
     def _box_under(self, event: QMouseEvent) -> Entry | None:
         entry = self.itemAt(event.position().toPoint())
@@ -252,17 +255,14 @@ class PassList(QTreeWidget):
         self.setState(QTreeWidget.State.NoState)
 
     def _current_entry(self) -> int | None:
-        timeline = self._navigator.timeline
-        row = timeline.row(self._navigator.position) if timeline else None
-        return row.entry if row else None
+        return self._pipeline.entry_of(self._navigator.row)
 
     def can_change_pass(self) -> bool:
         return self._current_entry() is not None
 
     def toggle_pass(self) -> None:
-        config, index = self._pipeline.config, self._current_entry()
-        if config and config.passes and index is not None:
-            self._pipeline.change_entry(index, enabled=not config.passes[index].enabled)
+        if row := self._navigator.row:
+            self._pipeline.change_pass(row, enabled=not self._pipeline.is_enabled(row))
 
     def move_pass(self, by: int) -> None:
         config, source = self._pipeline.config, self._current_entry()

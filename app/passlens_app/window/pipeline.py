@@ -6,7 +6,7 @@ from typing import Any
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from passlens.debugger.client import Answer
-from passlens.debugger.messages import Opened, Summary
+from passlens.debugger.messages import Opened, PassRow, Summary
 from passlens.passes import Config
 from passlens_app.launch import Launch
 from passlens_app.window.link import Callback, Link
@@ -207,6 +207,21 @@ class Pipeline(QObject):
     def change_settings(self, settings: dict[str, Any]) -> None:
         if self.config is not None:
             self.run(self.config.with_settings(settings))
+
+    def entry_of(self, row: PassRow | None) -> int | None:
+        """Its index in the config, which may have changed since the row was made."""
+        if row is None or row.entry is None or self.config is None:
+            return None
+        places = [index for index, entry in enumerate(self.config.passes or ()) if entry.name == row.name]
+        return row.entry if row.entry in places else next(iter(places), None)
+
+    def is_enabled(self, row: PassRow) -> bool:
+        index = self.entry_of(row)
+        return index is not None and self.config is not None and (self.config.passes or ())[index].enabled
+
+    def change_pass(self, row: PassRow, **fields: Any) -> None:
+        if (index := self.entry_of(row)) is not None:
+            self.change_entry(index, **fields)
 
     def change_entry(self, index: int, **fields: Any) -> None:
         if self.config is not None:

@@ -1,12 +1,11 @@
-"""The status bar, and the banner for what went wrong."""
+"""The status bar."""
 
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QAction
-from PySide6.QtWidgets import QFrame, QProgressBar, QPushButton, QSizePolicy, QStatusBar, QToolButton
+from PySide6.QtWidgets import QProgressBar, QSizePolicy, QStatusBar, QToolButton
 
 from passlens.passes import Status
 from passlens.wording import counted, signed
-from passlens_app.theme import blend
 from passlens_app.window.camera import Camera
 from passlens_app.window.look import Look, label, panel, stack, tool_button
 from passlens_app.window.navigator import Navigator
@@ -88,43 +87,3 @@ class StatusBar(QStatusBar):
         self._progress.setRange(0, len(rows) if waiting else 0)
         self._progress.setValue(len(rows) - len(waiting))
         self._cancel.setVisible(pipeline.can_cancel)
-
-
-class Banner(QFrame):
-    """Tells of a failure or a verdict without getting in the way, and may offer one thing to do about it."""
-
-    def __init__(self, look: Look) -> None:
-        super().__init__()
-        self._look, self._tone = look, "error"
-        look.changed.connect(self._colour)
-        self.message = label(wrap=True)
-        self.message.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
-        self.remedy = QPushButton()
-        self._action: QAction | None = None
-        dismiss = QPushButton("Dismiss")
-        dismiss.clicked.connect(self.hide)
-        self.remedy.clicked.connect(self._act)
-        self.setObjectName("banner")
-        row = stack(self.message, self.remedy, dismiss, across=True, margins=(12, 6), spacing=8)
-        row.setStretch(0, 1)
-        self.setLayout(row)
-        self.hide()
-
-    def tell(self, message: str, remedy: QAction | None = None, tone: str = "error") -> None:
-        """`tone` is a colour of the theme."""
-        self._action, self._tone = remedy, tone
-        self._colour()
-        self.message.setText(message if len(message) < 700 else f"{message[:700]}…")
-        self.remedy.setText(remedy.text() if remedy else "")
-        self.remedy.setVisible(remedy is not None)
-        self.show()
-
-    def _colour(self) -> None:
-        theme = self._look.theme
-        fill, line = blend(theme["panel"], theme[self._tone], 0.12).name(), theme[self._tone].name()
-        self.setStyleSheet(f"#banner {{ background: {fill}; border-bottom: 1px solid {line}; }}")
-
-    def _act(self) -> None:
-        self.hide()
-        if self._action is not None:
-            self._action.trigger()

@@ -5,12 +5,12 @@ from typing import Any
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QAction, QKeySequence, QPainter, QPaintEvent, QShowEvent
-from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem
+from PySide6.QtWidgets import QHeaderView, QTreeWidgetItem
 
 from passlens.debugger.messages import Finding, GroupRow, Hit
 from passlens.ir import Outcome
 from passlens.wording import signed
-from passlens_app.window.look import Look, tooltip
+from passlens_app.window.look import Look, Tree, tooltip
 from passlens_app.window.navigator import Navigator
 
 MOST_LINES = 2000
@@ -41,7 +41,7 @@ class Line(QTreeWidgetItem):
             self.setChildIndicatorPolicy(QTreeWidgetItem.ChildIndicatorPolicy.ShowIndicator)
 
 
-class Table(QTreeWidget):
+class Table(Tree):
     def __init__(self, navigator: Navigator, look: Look, columns: dict[str, int], when_empty: str) -> None:
         """`columns` gives each heading its width: 0 to take what is left, and negative for figures."""
         super().__init__()
@@ -87,7 +87,8 @@ class Table(QTreeWidget):
         if not self.topLevelItemCount():
             with QPainter(self.viewport()) as painter:
                 painter.setPen(self.look.theme["muted"])
-                painter.drawText(self.viewport().rect(), Qt.AlignmentFlag.AlignCenter, self.when_empty)
+                flags = Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap
+                painter.drawText(self.viewport().rect().adjusted(24, 0, -24, 0), flags, self.when_empty)
 
 
 class RemovableTable(Table):

@@ -1,7 +1,7 @@
 """The tabs under the graph."""
 
-from PySide6.QtCore import QSize
-from PySide6.QtWidgets import QTabWidget, QWidget
+from PySide6.QtCore import QSize, Signal
+from PySide6.QtWidgets import QTabWidget, QToolButton, QWidget
 
 from passlens.ir import Outcome
 from passlens.wording import counted
@@ -11,6 +11,8 @@ from passlens_app.window.tables import CountsTable, FindingsTable, GroupsTable
 
 
 class Tables(QTabWidget):
+    close_asked = Signal()
+
     def __init__(self, navigator: Navigator, look: Look) -> None:
         super().__init__()
         self.findings = FindingsTable(navigator, look)
@@ -18,6 +20,13 @@ class Tables(QTabWidget):
         self.counts = CountsTable(navigator, look)
         self.setDocumentMode(True)
         self.tabBar().setDrawBase(False)
+        close = QToolButton()
+        close.setIcon(look.icon("x"))
+        close.setToolTip("Hide the tables  (Ctrl+J)")
+        close.setAccessibleName("Hide the tables")
+        close.clicked.connect(self.close_asked)
+        look.changed.connect(lambda: close.setIcon(look.icon("x")))
+        self.setCornerWidget(close)
         for table, title in (
             (self.findings, "Findings"),
             (self.groups, "Partitions"),

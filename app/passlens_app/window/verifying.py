@@ -23,10 +23,7 @@ class Verifying(QObject):
         super().__init__(window)
         self._window, self._pipeline, self._navigator = window, window.pipeline, window.navigator
         self._inputs: Path | None = None
-        self._verified: int | None = None
-        """The trace that the banner speaks of."""
         self._pipeline.opened.connect(self._on_opened)
-        self._pipeline.summary_changed.connect(self._withdraw_verdict)
 
     def add_actions(self, menu: QMenu) -> None:
         add = partial(self._window.commands.add, menu, when=self._can_verify)
@@ -62,7 +59,7 @@ class Verifying(QObject):
         def show(result: Verification) -> None:
             if self._pipeline.summary is None or self._pipeline.summary.trace != summary.trace:
                 return
-            self._inputs, self._verified = inputs, summary.trace
+            self._inputs = inputs
             remedy = None
             if result.outcome is Verdict.DIVERGES and result.blame is not None:
                 self._navigator.select(None)
@@ -71,17 +68,12 @@ class Verifying(QObject):
             elif result.outcome is Verdict.COULD_NOT_RUN:
                 remedy = self._window.commands["verify-with"]
             inputs_used = f" Inputs: {result.inputs}." if result.inputs else ""
-            self._window.banner.tell(result.message + inputs_used, remedy, _TONES.get(result.outcome, "error"))
+            self._window.banner.tell(
+                result.message + inputs_used, remedy, _TONES.get(result.outcome, "error"), summary.trace
+            )
 
         self._window.banner.hide()
         self._pipeline.start_job("Verifying", "jobs.verify", View(summary.trace), inputs, then=show)
-
-    def _withdraw_verdict(self) -> None:
-        """It is not true of another pipeline."""
-        summary = self._pipeline.summary
-        if self._verified is not None and summary is not None and summary.trace != self._verified:
-            self._verified = None
-            self._window.banner.hide()
 
     def save_reproducer(self) -> None:
         shown, nodes = self._navigator.shown, self._navigator.selected_nodes

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QGridLayout, QPushButton, QScrollArea, QWidget
+from PySide6.QtWidgets import QGridLayout, QPushButton, QScrollArea, QSizePolicy, QWidget
 
 from passlens.debugger.examples import Example, examples
 from passlens_app.window.look import ElidedLabel, label, panel, stack
@@ -62,7 +62,7 @@ class Welcome(QScrollArea):
             margins=(14, 12),
             spacing=4,
         )
-        button = _button_with(panel(text, ""), "tile", 104, example.question)
+        button = _button_with(panel(text, ""), "tile", 84, example.question)
         button.clicked.connect(lambda: self.example_chosen.emit(example.name))
         return button
 
@@ -86,6 +86,7 @@ def _button_with(face: QWidget, style: str, height: int, name: str) -> QPushButt
     button.setAccessibleName(name)
     face.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
     button.setLayout(stack(face))
-    button.setFixedHeight(height)
+    button.setMinimumHeight(height)
+    button.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Preferred)
     button.setCursor(Qt.CursorShape.PointingHandCursor)
     return button

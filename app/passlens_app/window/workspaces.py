@@ -167,8 +167,19 @@ class Workspaces(QObject):
     def copy_command(self) -> None:
         from passlens_app.command_text import command_for
 
-        def copy(defaults: Config) -> None:
-            QApplication.clipboard().setText(command := command_for(self.current(), defaults))
+        navigator, workspace = self._window.navigator, self.current()
+
+        def copy(workspace: Workspace, defaults: Config) -> None:
+            QApplication.clipboard().setText(command := command_for(workspace, defaults))
             self._window.tell(f"Copied: {command}")
 
-        self._pipeline.ask("", "default_config", then=copy)
+        def go_on(found: list[tuple[int, int | None] | None]) -> None:
+            # A node stays selected in states that do not have it, and there `--select` would be refused.
+            is_here = all(place is not None and place[1] is None for place in found)
+            view = workspace.view if is_here else replace(workspace.view, selection=None)
+            self._pipeline.ask("", "default_config", then=partial(copy, replace(workspace, view=view)))
+
+        if navigator.shown and navigator.selection:
+            self._pipeline.ask("", "find_nodes", navigator.shown.view, [navigator.selection], then=go_on)
+        else:
+            go_on([])

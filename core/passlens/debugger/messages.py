@@ -66,6 +66,10 @@ class SettingRow(Struct, frozen=True):
     default: Any
     choices: tuple[str, ...]
 
+    @property
+    def title(self) -> str:
+        return self.key.rpartition(".")[2].replace("_", " ")
+
 
 class RuleRow(Struct, frozen=True):
     name: str
@@ -95,6 +99,13 @@ class PassRow(Struct, frozen=True):
     problems: int = 0
     groups: int = 0
     remarks: int = 0
+    filters: tuple[SettingRow, ...] = ()
+    """For a filtered pass, the settings of which any one could let it run."""
+
+    @property
+    def filter_text(self) -> str:
+        names = " or ".join(f"“{setting.title}”" for setting in self.filters)
+        return f"the setting {names}" if names else "the pipeline’s settings"
 
 
 class Summary(Struct, frozen=True):

@@ -36,6 +36,7 @@ from passlens.debugger.stage import Scenery, Stage
 from passlens.debugger.summary import skip_of, step_row
 from passlens.debugger.why_not import verdicts
 from passlens.debugger.workspace import Input, Workspace, content_hash
+from passlens.errors import unknown_name
 from passlens.ir import Dim, Role
 from passlens.passes import Config, Trace
 from passlens.picture.scene import DETAIL_ZOOM, Box, Piece, Side
@@ -130,6 +131,9 @@ class Session:
         found = selection.find_in(scenery.span.latest) if selection else None
         nodes = (found.id if found and selection and node == selection.id else node for node in aim.nodes)
         sought = aim.sought.find_in(scenery.span.latest) if aim.sought else None
+        if aim.sought and sought is None and aim.sought == NodeName(aim.sought.label):
+            # A name without an id was typed. A stored one may be gone for good reason.
+            raise unknown_name("node", aim.sought.label, (node.label for node in scenery.span.latest.values()))
         aim = aiming.at_outcome(scenery, replace(aim, nodes=(sought.id,) if sought else tuple(nodes)))
         while (arrangement := aiming.arrangement_for(scenery, aim)) != scenery.view.arrangement:
             scenery = self.scenery(replace(scenery.view, arrangement=arrangement))

@@ -2,14 +2,16 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
 from passlens.debugger.document import Document
 from passlens.debugger.messages import PassRow, RuleRow, SettingRow, StepRow, Summary
 from passlens.ir import Step
-from passlens.passes import PassRun, Setting, Status, Trace
+from passlens.passes import PassRun, Plan, Registry, Setting, Status, Trace
 from passlens.passes.config import Skip
 
 LONGEST_LOG = 100_000
@@ -47,6 +49,8 @@ def summarize(number: int, trace: Trace, document: Document, running: bool) -> S
             rows[-1].first_step + rows[-1].steps if rows else 0,
             *(_figures(run) if run else ()),
         )
+        if status is Status.FILTERED:
+            row = replace(row, filters=setting_rows(_filters(document.registry, plan).get(slot.name, ())))
         rows.append(row)
         seen[slot.name] += 1
 
@@ -74,6 +78,19 @@ def summarize(number: int, trace: Trace, document: Document, running: bool) -> S
         tuple(document.plugin_files),
         _log(document, trace),
     )
+
+
+@lru_cache(maxsize=1)
+def _filters(registry: Registry, plan: Plan) -> dict[str, list[Setting[Any]]]:
+    """For each pass, the switches and choices that have another value with which it is not filtered."""
+    found: dict[str, list[Setting[Any]]] = {}
+    for setting in registry.settings:
+        now = plan.settings[setting]
+        others = [not now] if isinstance(now, bool) else [each for each in setting.choices if each != str(now)]
+        plans = (registry.plan(plan.config.with_settings({setting.key: other})) for other in others)
+        for name in {slot.name for other in plans for slot in other.slots if slot.status is not Status.FILTERED}:
+            found.setdefault(name, []).append(setting)
+    return found
 
 
 def _log(document: Document, trace: Trace) -> str:

@@ -28,12 +28,13 @@ def _judge(module: Module, plan: Plan, slot: Slot, rule: Rule, node: Node) -> tu
         if decline is None:
             is_off = slot.status is not Status.PENDING or rule not in slot.rules
             remedy = f"but it is switched off in {slot.name}" if is_off else f"and fires if {slot.name} meets it so"
-            return 3, Remark(
+            return 4, Remark(
                 node.id, rule.name, Outcome.PASSED, f"It applies {where}, {remedy}.", related=_other(root, node)
             )
         if fits_here or decline.near_miss:
             remark = decline.remark(module, node, rule.name)
-            return 2 if decline.near_miss else 1, remark
+            # A rule that is tried on every operator says less about this node than one that names it.
+            return 3 if decline.near_miss else 2 if rule.root_ops else 1, remark
     starts = " or ".join(sorted(rule.root_ops or ()))
     return 0, Remark(node.id, rule.name, Outcome.NOT_APPLICABLE, f"its pattern ends in {starts}, and none is here")
 

@@ -1,0 +1,48 @@
+"""The actions that have a button."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QSize, Qt
+from PySide6.QtWidgets import QSizePolicy, QToolBar, QWidget
+
+from passlens.debugger.messages import Mode
+from passlens_app.window.look import tool_button
+
+if TYPE_CHECKING:
+    from passlens_app.window.main_window import MainWindow
+
+
+def make_toolbar(window: MainWindow) -> QToolBar:
+    commands = window.commands
+    bar = QToolBar("Toolbar", movable=False, iconSize=QSize(18, 18))
+    bar.setObjectName("toolbar")
+    bar.toggleViewAction().setVisible(False)
+    bar.addActions([commands["open"], commands["save-workspace"]])
+    bar.addSeparator()
+    for mode in Mode:
+        bar.addWidget(tool_button(commands[mode.value], with_text=True))
+    bar.addSeparator()
+    bar.addWidget(tool_button(commands["changes_only"], with_text=True))
+    bar.addActions([commands["previous-change"], commands["next-change"]])
+    bar.addSeparator()
+    fold = tool_button(commands["fold-scopes"])
+    fold.setPopupMode(fold.ToolButtonPopupMode.InstantPopup)
+    bar.addWidget(fold)
+    bar.addActions([commands["horizontal"], commands["fit"]])
+    bar.addSeparator()
+    window.offloading.add_to_toolbar(bar)
+    bar.addWidget(tool_button(commands["verify"], with_text=True))
+    gap = QWidget()
+    gap.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
+    bar.addWidget(gap)
+    bar.addAction(commands["export"])
+    find = tool_button(commands["find"], with_text=True)
+    find.setObjectName("search")
+    bar.addWidget(find)
+    bar.addAction(commands["palette"])
+    # Each has a key of its own, so Tab need not pass fifteen buttons on its way between the panels.
+    for button in bar.findChildren(QWidget):
+        button.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+    return bar
