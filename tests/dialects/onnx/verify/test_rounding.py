@@ -72,6 +72,13 @@ def test_values_may_change_between_the_nodes_of_a_step():
     assert verify(traced(text, [change], huge=1e7)).outcome is Verdict.AMPLIFIED_ROUNDING
 
 
+def test_a_transpose_may_move_past_nodes_that_amplify_rounding():
+    text = """(float[9, 20] x) => (float[9, 20] y) {
+        a = Transpose(x) b = Tanh(a) c = Mul(b, huge) d = Sin(c) e = Transpose(d) y = Neg(e) }"""
+    change = together(bypass("a"), reassociated("b"), bypass("e"))
+    assert verify(traced(text, [change], huge=1e7)).outcome is Verdict.AMPLIFIED_ROUNDING
+
+
 @pytest.mark.parametrize("small", [0, 1e-14], ids=["NaN", "finite"])
 def test_a_dropped_epsilon_is_a_bug(small):
     text = "(float[3] x) => (float[3] y) { a = Add(x, tiny) b = Identity(a) r = Sqrt(b) y = Div(x, r) }"

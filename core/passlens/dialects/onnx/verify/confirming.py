@@ -33,8 +33,10 @@ class Evidence(enum.Enum):
 def only_rounds(bench: Bench, first: int, end: int) -> bool:
     """Whether the steps between two states, taken as one, change the results by rounding alone."""
     region = _region(bench, first, end)
+    with suppress(RunError):
+        region = region.bridged(partial(captured, bench))
     evidence = _examine(bench, region, math.inf)
-    # Values may change between a step's nodes, as when a Transpose is moved past others.
+    # Values between a step's nodes may also change and keep their shapes, as when a sign is moved past others.
     if evidence is not Evidence.ROUNDING and (closed := region.closed()).ids != region.ids:
         evidence = _examine(bench, closed, SLACK if evidence is Evidence.REAL else math.inf)
     if evidence is Evidence.NONE:

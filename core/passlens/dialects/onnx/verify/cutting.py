@@ -11,9 +11,12 @@ from passlens.dialects.onnx.analysis import infer_types
 from passlens.dialects.onnx.analysis.queries import contradicts
 from passlens.dialects.onnx.model import Source
 from passlens.dialects.onnx.verify.bench import Bench
-from passlens.dialects.onnx.verify.comparing import Values
+from passlens.dialects.onnx.verify.comparing import Values, parts
 from passlens.ir import NO_GRAPH, ArrayTensor, Editor, Module, Node, Port, Role, Type, Value
 from passlens.ir.module import post_order
+
+Capture = Callable[[Module, Mapping[Value, Port]], Values]
+"""Gives what these values are in a state, under these names."""
 
 
 def cut(
@@ -106,8 +109,21 @@ class Region:
         above = post_order(ends, lambda node: [value.node for value in last.operands(last[node])])
         return self.with_nodes(set(above).intersection(post_order(ends, lambda node: readers(last, [node]))))
 
-    def excerpt(self, capture: Callable[[Module, Mapping[Value, Port]], Values]) -> Excerpt:
-        """`capture` gives what these values are in the first state, under these names."""
+    def bridged(self, capture: Capture) -> "Region":
+        """With the nodes between its own whose results change shape, as when a Transpose is moved past them."""
+        last, between = self.states[-1], self.closed().ids - self.ids
+        types = infer_types(last)
+        operands = (value for node in self.ids if node in last for value in last.operands(last[node]))
+        ports = {value: Port(str(value), types.get(value)) for value in operands if value.node in between}
+        before, after = (parts(capture(state, ports)) for state in self.states)
+        reshaped = {key[0] for key in before.keys() & after.keys() if before[key].shape != after[key].shape}
+
+        def makers(node: int) -> list[int]:
+            return [value.node for value in last.operands(last[node]) if value.node in between]
+
+        return self.with_nodes(post_order([v.node for v, port in ports.items() if port.name in reshaped], makers))
+
+    def excerpt(self, capture: Capture) -> Excerpt:
         first = self.states[0]
         types = [infer_types(state) for state in self.states]
         ids, operands = self._with_operands(types[0])
