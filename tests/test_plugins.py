@@ -14,6 +14,7 @@ from passlens.debugger import offloading
 from passlens.debugger.examples import example_named
 from passlens.debugger.why_not import verdicts
 from passlens.passes import Config
+from passlens_resources import EXAMPLES
 from tests.dialects.onnx.helpers import model, optimize, written
 from tests.support import REPOSITORY, named, passlens_command, run_process
 
@@ -335,3 +336,9 @@ def test_a_crash_on_loading_is_bad_input():
 def test_a_partial_config_stays_exact():
     config = Config.from_json({"passes": [{"name": "fuse-pad"}]}, "test")
     assert enabled(Document("model.onnx").configure(config=config, plugins=[write(rule())])) == ["fuse-pad"]
+
+
+def test_check_finds_the_target_that_a_plugin_brings(tmp_path):
+    (tmp_path / "npu.py").write_text(next(listing for listing in LISTINGS if "my-npu" in listing))
+    done = run_process("check", EXAMPLES / "cnn.onnx", "--plugin", tmp_path / "npu.py", "--target", "my-npu", "--json")
+    assert {node["op"] for node in done.json["nodes"] if node["offloaded"]} == {"Conv", "Relu", "Add"}

@@ -13,6 +13,7 @@ import click
 
 from passlens.errors import InputError
 from passlens.files import STANDARD_OUTPUT
+from passlens.isolation import expect_large_graphs
 from passlens_app import commands
 from passlens_app.terminal import accept_any_encoding, print_message
 
@@ -61,6 +62,8 @@ def passlens() -> None:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     accept_any_encoding()
+    if arguments is None:
+        expect_large_graphs()
     words = sys.argv[1:] if arguments is None else arguments
     # A file that is written to standard output has it to itself.
     is_taken = any(word.rpartition("=")[2].removeprefix("-o") in STANDARD_OUTPUT for word in words)

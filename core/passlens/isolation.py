@@ -1,6 +1,7 @@
 """Child processes, for code that may print, hang or crash. It imports little, so that a child can start early."""
 
 import faulthandler
+import gc
 import os
 import pickle
 import queue
@@ -94,6 +95,11 @@ class Child(TiedProcess):
         for pipe in (self.requests, self.answers):
             with suppress(OSError):
                 pipe.close()
+
+
+def expect_large_graphs() -> None:
+    """For a process of our own. Building a large graph makes millions of objects and no garbage."""
+    gc.set_threshold(200_000, 20, 20)
 
 
 def take_over_streams() -> tuple[BinaryIO, BinaryIO]:

@@ -74,10 +74,11 @@ def command(
     if csv_path and real_path(csv_path) in (real_path(file), real_path(Path(target or ""))):
         raise InputError(f"--csv would overwrite {csv_path}, which is an input.")
     document = Document(file, mapped=True)
+    config = document.configure(**pipeline)  # First, since a plugin may bring the target.
     if target is None and (names := offloading.target_titles(document.dialect.name)):
         raise InputError(f"--target is needed: one of {', '.join(names)}, or a .toml file.")
     device = offloading.find_target(document.dialect.name, target or "")
-    trace = document.run(document.configure(**pipeline))
+    trace = document.run(config)
     placement = offloading.place(trace.result, device, offloading.WhatIf(**what_if))
     offloading.require_matches(placement)
     gains = offloading.rank_causes(placement)

@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+from passlens.files import real_path
 from passlens.wording import counted, duration, signed
 from passlens_app.options import FILE, json_option, pipeline_options
 from passlens_app.terminal import plain, print_json, print_line, print_message, print_table
@@ -23,7 +24,7 @@ def command(file: Path, output: Path | None, provenance: bool, as_json: bool, pi
     from passlens.debugger.document import Document, save
     from passlens.debugger.report import run_report
 
-    document = Document(file, mapped=output is None or output.resolve() != file.resolve())
+    document = Document(file, mapped=output is None or real_path(output) != real_path(file))
     trace = document.run(document.configure(**pipeline))
     if output and not trace.error:
         save(trace.result, output, trace if provenance else None)

@@ -78,7 +78,8 @@ class Placement:
         target = self.target
         supposed = "" if replace(self.what_if, conditions=True) == AS_IT_IS else ", under a what-if"
         conditions = "" if self.what_if.conditions else ", conditions off"
-        return f"Prediction by the rules of {target.rule_set or target.title or target.name}{conditions}{supposed}"
+        basis = target.basis or f"Prediction by the rules of {target.rule_set or target.title or target.name}"
+        return f"{basis}{conditions}{supposed}"
 
     @cached_property
     def model_remarks(self) -> list[Remark]:

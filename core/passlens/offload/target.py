@@ -53,6 +53,8 @@ class Target(ABC):
     title: str
     rule_set: str
     """The system and the version whose rules these are."""
+    basis: str = ""
+    """What the result is, for a target that does not predict it."""
     caveat: str = ""
     """Why the real result may differ."""
     defaults_are_constant: bool = False

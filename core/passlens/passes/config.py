@@ -4,17 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
-from msgspec import UNSET, Struct, UnsetType
+from msgspec import UNSET, Meta, Struct, UnsetType
 from msgspec.structs import replace
 
 from passlens.errors import InputError
 from passlens.files import write_text
 from passlens.ir import Module, Step
 from passlens.ir.node import NodeName
-from passlens.schema import convert, read_json
+from passlens.schema import convert, read_json, require_version
 
 FORMAT = "passlens-config"
 VERSION = 1
@@ -23,7 +23,7 @@ VERSION = 1
 class PassEntry(Struct, frozen=True, forbid_unknown_fields=True):
     name: str
     enabled: bool = True
-    priority: float | None = None
+    priority: Annotated[float, Meta(ge=-1e30, le=1e30)] | None = None
     """None for the pass's own."""
     disabled_rules: tuple[str, ...] = ()
     plugin: str | UnsetType = UNSET
@@ -66,8 +66,7 @@ class Config(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         if isinstance(data, dict):
             if data.get("format", FORMAT) != FORMAT:
                 raise InputError(f"{path} is not a pass config: its format is {data['format']!r}.")
-            if isinstance(version := data.get("version"), int) and version != VERSION:
-                raise InputError(f"{path} has version {version}, and this Passlens reads version {VERSION}.")
+            require_version(path, data.get("version"), VERSION)
         return convert(data, cls, path)
 
     def write(self, path: Path) -> None:

@@ -166,7 +166,7 @@ class _Builder:
         for name in dict.fromkeys([*as_read, *attrs, *graphs]):
             if name in graphs:
                 self._add_graphs(proto, name, graphs[name], as_read.get(name), names)
-            elif origin and name in as_read and name in attrs and attrs[name] is origin.attrs.get(name):
+            elif origin and name in as_read and name in attrs and _is_as_read(attrs[name], origin.attrs.get(name)):
                 proto.attribute.append(as_read[name])
             elif name in attrs:
                 self._add_attribute(proto, node, name, attrs[name])
@@ -213,6 +213,11 @@ def attribute_proto(name: str, value: Any, schema: defs.OpSchema | None) -> Attr
     if isinstance(value, Type):
         return helper.make_attribute(name, TypeProto.FromString(encode_type(value)))
     return helper.make_attribute(name, float(value) if kind == AttributeProto.FLOAT else value, attr_type=kind)
+
+
+def _is_as_read(value: Any, as_read: Any) -> bool:
+    """Equal text may stand for bytes that are not UTF-8, which only the proto has."""
+    return value is as_read or (isinstance(as_read, str) and isinstance(value, str) and value == as_read)
 
 
 def _describe(info: ValueInfoProto, name: str, type_: Type | None, as_read: ValueInfoProto | None) -> None:

@@ -123,7 +123,6 @@ def test_a_new_constant_node_with_large_data_is_written():
     assert "Neg" not in optimize(model(text, w=(8, 64)), passes=["onnxscript:fold_constants"]).ops
 
 
-@pytest.mark.xfail(strict=True, reason="`follow` pairs the old attributes with the new proto, so they are respelt")
 def test_a_rewired_node_keeps_attributes_that_no_schema_explains():
     proto = model("(float[2] x) => (float[2] y) { i = Identity(x) y = custom.Mine(i) }")
     attributes = proto.graph.node[1].attribute
