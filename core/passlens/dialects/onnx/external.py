@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
 
-from onnx import TensorProto
+from google.protobuf.message import Message
+from onnx import TensorProto, TypeProto
 
 from passlens.errors import InputError
 from passlens.files import reading, require_content
@@ -82,3 +83,22 @@ class ExternalFiles:
             if start := file.read(64):
                 require_content(path, start)
             return path, _stamp(os.fstat(file.fileno()))
+
+
+def refer_to_data(tensor: TensorProto, location: str, offset: int, length: int) -> None:
+    tensor.ClearField("raw_data")
+    tensor.ClearField("external_data")
+    tensor.data_location = TensorProto.EXTERNAL
+    for key, value in {"location": location, "offset": offset, "length": length}.items():
+        tensor.external_data.add(key=key, value=str(value))
+
+
+def every_tensor(message: Message) -> Iterator[TensorProto]:
+    """Wherever it is: any of them may be external."""
+    if isinstance(message, TensorProto):
+        yield message
+    elif not isinstance(message, TypeProto):
+        for field, value in message.ListFields():
+            if field.message_type is not None:
+                for inner in [value] if isinstance(value, Message) else value:
+                    yield from every_tensor(inner)

@@ -1,15 +1,15 @@
 """Writes a module as an ONNX file, with a data file beside it where one is needed."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
 
 from google.protobuf import text_format
-from google.protobuf.message import Message
-from onnx import ModelProto, TensorProto, TypeProto, numpy_helper, parser, printer
+from onnx import ModelProto, TensorProto, numpy_helper, parser, printer
 
 from passlens.dialects.onnx.builder import build_skeleton
+from passlens.dialects.onnx.external import every_tensor, refer_to_data
 from passlens.dialects.onnx.formats import BINARY, ONNX_TEXT, ONNX_TEXT_ERRORS, PROTOBUF_TEXT
 from passlens.dialects.onnx.model import Source
 from passlens.dialects.onnx.payloads import Chunk, Payloads, join
@@ -65,12 +65,12 @@ def _onnx_text(model: ModelProto, path: Path) -> str:
 def _contents(model: ModelProto) -> list[object]:
     return [
         None if tensor.data_location else numpy_helper.from_array(numpy_helper.to_array(tensor))
-        for tensor in _tensors(model)
+        for tensor in every_tensor(model)
     ]
 
 
 def _move_data(model: ModelProto, source: Source, moving: Payloads, file: BinaryIO, location: str) -> None:
-    for tensor in _tensors(model):
+    for tensor in every_tensor(model):
         blocks: Iterable[Chunk]
         if tensor.data_location == TensorProto.EXTERNAL:
             data = source.external.locate(tensor)
@@ -80,20 +80,5 @@ def _move_data(model: ModelProto, source: Source, moving: Payloads, file: Binary
         else:
             continue
         file.write(bytes(-file.tell() % PAGE_BYTES if length >= 16 * PAGE_BYTES else 0))
-        entries = {"location": location, "offset": file.tell(), "length": length}
+        refer_to_data(tensor, location, file.tell(), length)
         file.writelines(blocks)
-        tensor.ClearField("raw_data")
-        tensor.ClearField("external_data")
-        tensor.data_location = TensorProto.EXTERNAL
-        for key, value in entries.items():
-            tensor.external_data.add(key=key, value=str(value))
-
-
-def _tensors(message: Message) -> Iterator[TensorProto]:
-    if isinstance(message, TensorProto):
-        yield message
-    elif not isinstance(message, TypeProto):
-        for field, value in message.ListFields():
-            if field.message_type is not None:
-                for inner in [value] if isinstance(value, Message) else value:
-                    yield from _tensors(inner)

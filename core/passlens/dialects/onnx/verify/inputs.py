@@ -12,7 +12,7 @@ import numpy as np
 from passlens.dialects.onnx.types import DTYPE_CODES, numpy_dtype
 from passlens.dialects.onnx.verify.comparing import Array, Values, is_foreign
 from passlens.errors import InputError, unknown_name
-from passlens.files import reading, writing
+from passlens.files import reading, require_content, writing
 from passlens.ir import ArrayTensor, Node, Type
 from passlens.wording import counted
 
@@ -43,6 +43,7 @@ def is_optional(node: Node) -> bool:
 def _read(path: Path) -> dict[str, Array]:
     arrays = {}
     with reading(path) as file, warnings.catch_warnings(action="ignore"):
+        require_content(path, file.read(64))
         if not zipfile.is_zipfile(file):
             raise InputError(f"{path} is not an .npz file. Write one with numpy.savez(path, NAME=array, …).")
         try:

@@ -12,12 +12,12 @@ from typing import Any
 from onnx import GraphProto, ModelProto, TensorProto, ValueInfoProto, helper
 
 from passlens.dialects.onnx.builder import build_skeleton
+from passlens.dialects.onnx.external import every_tensor, refer_to_data
 from passlens.dialects.onnx.model import Source
 from passlens.dialects.onnx.payloads import SMALL_BYTES, Chunk
 from passlens.dialects.onnx.types import DTYPE_NAMES, numpy_dtype
 from passlens.dialects.onnx.verify.comparing import Values, is_foreign
 from passlens.dialects.onnx.verify.session import LoadError, execute
-from passlens.dialects.onnx.writer import _tensors
 from passlens.errors import InputError
 from passlens.ir import Module
 from passlens.isolation import CrashError, RemoteError, Sandbox
@@ -87,7 +87,7 @@ class Runtime:
     def _model(self, module: Module) -> ModelProto:
         source: Source = module.extra
         model, payloads = build_skeleton(module)
-        for tensor in _tensors(model):
+        for tensor in every_tensor(model):
             if tensor.data_location == TensorProto.EXTERNAL:
                 data = source.external.locate(tensor)
                 if data.length > SMALL_BYTES:
@@ -112,14 +112,6 @@ class Runtime:
                     file.write(block)
                 self._places[key] = offset, file.tell() - offset
         refer_to_data(tensor, WEIGHTS, *self._places[key])
-
-
-def refer_to_data(tensor: TensorProto, location: str, offset: int, length: int) -> None:
-    tensor.ClearField("raw_data")
-    tensor.ClearField("external_data")
-    tensor.data_location = TensorProto.EXTERNAL
-    for key, value in {"location": location, "offset": offset, "length": length}.items():
-        tensor.external_data.add(key=key, value=str(value))
 
 
 def _widen(graph: GraphProto, feeds: dict[str, Any]) -> dict[str, Any]:
