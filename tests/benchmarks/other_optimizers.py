@@ -1,4 +1,4 @@
-"""Times each tool's default list, pass by pass: `python -m tests.benchmarks.other_optimizers MODEL [TOOL ...]`."""
+"""Times each tool's default list, pass by pass: `python -m tests.benchmarks.other_optimizers [MODEL [TOOL ...]]`."""
 
 import os
 import sys
@@ -6,6 +6,7 @@ import sys
 from passlens import Document
 from passlens.dialects.onnx.adapters import TOOLS
 from passlens.dialects.onnx.adapters.exchange import EXCHANGE
+from tests.support import MODELS
 
 
 def main(path, tools):
@@ -21,4 +22,4 @@ def main(path, tools):
 
 
 if __name__ == "__main__":
-    main(sys.argv[1], sys.argv[2:] or [tool.name for tool in TOOLS])
+    main(sys.argv[1] if sys.argv[1:] else MODELS / "minilm.onnx", sys.argv[2:] or [tool.name for tool in TOOLS])

@@ -123,15 +123,12 @@ class Document:
         on_progress: Callable[[Trace], None] = lambda trace: None,
         is_cancelled: Callable[[], bool] = bool,
     ) -> Trace:
-        refusal = None
-        if fault := self._reading.fault:
-            message = fault.message if str(self.path) in fault.message else f"{self.path}: {fault.message}"
-            refusal = Failure("read", fault.rule, fault.node, message)
+        fault = self._reading.fault
         trace = run_pipeline(
             self.module,
             self.registry.plan(config),
             notes=[*self.remarks, *self._config_remarks],
-            refusal=refusal,
+            refusal=Failure("read", fault.rule, fault.node, f"{self.path}: {fault.message}") if fault else None,
             previous=previous,
             on_progress=on_progress,
             is_cancelled=is_cancelled,

@@ -65,7 +65,7 @@ class ExternalFiles:
                 raise ValueError(f"it has {stamp[0]:,} bytes, and {length:,} are wanted from byte {offset:,}")
         except (ValueError, OSError) as error:
             cause = error.strerror if isinstance(error, OSError) else error
-            raise InputError(f"Cannot use '{location}', the external data of {self.model}: {cause}.") from error
+            raise InputError(f"Cannot use the external data '{location}' in {self._folders[0]}: {cause}.") from error
         return ExternalData(path, offset, length, stamp)
 
     def _find(self, location: str) -> tuple[Path, tuple[int, int]]:
@@ -75,7 +75,7 @@ class ExternalFiles:
         candidates = [folder.joinpath(*either_system.parts) for folder in self._folders]
         path = next((path for path in candidates if path.is_file()), None)
         if path is None:
-            raise ValueError(f"there is no such file in {self._folders[0]}")
+            raise ValueError("there is no such file")
         path = path.resolve()
         if not any(path.is_relative_to(folder) for folder in self._folders):
             raise ValueError("it is a link that leads out of the model's folder")

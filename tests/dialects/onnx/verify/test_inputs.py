@@ -92,7 +92,10 @@ def test_unfit_files_are_refused(tmp_path):
         verify(trace, path)
     np.savez_compressed(path, **GOOD)
     whole = path.read_bytes()
-    for content in (b"", b"text", whole[:100], whole[:70] + bytes(20) + whole[90:]):
+    path.write_bytes(b"")
+    with pytest.raises(InputError, match=r"in\.npz is empty"):
+        verify(trace, path)
+    for content in (b"text", whole[:100], whole[:70] + bytes(20) + whole[90:]):
         path.write_bytes(content)
         with pytest.raises(InputError, match=r"in\.npz is (not an \.npz file|damaged)"):
             verify(trace, path)
