@@ -168,3 +168,8 @@ def test_the_layout_measures_text_as_qt_draws_it(user, font):
     assert metrics.text_width(text, font) == pytest.approx(
         QFontMetricsF(scene_font(font)).horizontalAdvance(text), rel=0.005
     )
+
+
+def test_a_view_that_is_beside_the_graph_comes_back_to_it(cnn):
+    cnn.camera.jump(50_000, cnn.camera.y)
+    assert cnn.do("deselect").do("overlay").camera.region().meets(cnn.camera.bounds)

@@ -4,6 +4,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QLabel
 
 from passlens.debugger.messages import Position
+from passlens.ir import Change
 from passlens.passes import Status
 from passlens_resources import EXAMPLES
 from tests.support import passlens_command
@@ -20,10 +21,24 @@ def test_no_text_of_the_welcome_page_is_cut(start_window):
 
 def test_a_filtered_pass_names_its_setting_and_offers_it(user):
     user.open_example("split-offload")
-    row = next(row for row in user.window.pipeline.summary.rows if row.status is Status.FILTERED and row.filters)
-    user.navigator.go(Position(row.name))
-    assert f"“{row.filters[0].title}”" in user.settle().window.header.why.text()
-    assert row.filters[0].key in user.window.pass_settings.editors
+    filtered = [row for row in user.window.pipeline.summary.rows if row.status is Status.FILTERED]
+    assert [row.name for row in filtered if not row.filters] == []
+    user.navigator.go(Position("tensor-op-fusion"))
+    assert "“optimize”" in user.settle().window.header.why.text()
+    user.window.pass_settings.editors["optimize"].click()
+    assert user.settle().navigator.row.status is Status.RAN
+
+
+def test_inferred_types_do_not_bury_the_changes_of_a_text_diff(user):
+    def marked_tanh():
+        lines = []
+        user.window.pipeline.ask("", "text_diff", user.navigator.shown.view, then=lines.extend)
+        return user.settle() and [line for line in lines if "= Tanh" in line.text and line.change is not Change.NONE]
+
+    user.open_example("branches").choose_pass("infer-shapes")
+    assert len(marked_tanh()) == 2
+    user.do("result")
+    assert marked_tanh() == []
 
 
 def test_a_table_of_settings_is_edited_line_by_line(cnn):
@@ -38,9 +53,9 @@ def test_a_table_of_settings_is_edited_line_by_line(cnn):
 
 
 def test_a_pass_that_was_just_moved_is_the_one_that_is_toggled(cnn):
-    passes = cnn.choose_pass("fuse-conv-bn").window.pass_list
-    passes.move_pass(-1)
-    passes.toggle_pass()
+    commands = cnn.choose_pass("fuse-conv-bn").window.commands
+    commands["move-up"].trigger()
+    commands["toggle-pass"].trigger()
     enabled = {entry.name: entry.enabled for entry in cnn.settle().window.pipeline.config.passes}
     assert (enabled["fuse-conv-bn"], enabled["fuse-matmul-add"]) == (False, True)
 
@@ -48,6 +63,23 @@ def test_a_pass_that_was_just_moved_is_the_one_that_is_toggled(cnn):
 def test_the_list_survives_unloading_a_plugin(user):
     user.open_example("own-pass").do("remove-plugins")
     assert Position("square") not in user.window.pass_list.entries
+
+
+def test_two_refused_changes_in_a_row_leave_the_last_good_pipeline(cnn):
+    pipeline, good = cnn.window.pipeline, cnn.window.pipeline.config
+    pipeline.change_settings({"max_rounds": 0})
+    pipeline.change_settings({"max_rounds": -1})
+    assert cnn.settle().window.pipeline.config == good
+    assert cnn.window.banner.isVisible()
+    assert "max_rounds" in cnn.window.banner.message.text()
+
+
+def test_a_step_inside_a_fold_is_inspected_at_its_own_node(cnn):
+    cnn.choose_pass("fuse-conv-bn").do("next-step").do("next-step")
+    unfolded = cnn.window.inspector.inspection.name
+    cnn.do("fold-1").do("previous-step").do("next-step")
+    assert cnn.window.inspector.inspection.name == unfolded
+    assert dict(cnn.window.inspector.inspection.sections)["Folded away"][0].text == "block1"
 
 
 def test_a_plugin_that_still_fails_after_a_save_is_told_of_again(user, tmp_path):

@@ -82,6 +82,12 @@ class Camera(QObject):
         y = _towards(self.y, dy / self.zoom, bounds.y - SLACK * region.height, bounds.bottom + SLACK * region.height)
         self.jump(x, y)
 
+    def keep_in_sight(self) -> None:
+        """A new layout may have nothing where the last one was looked at."""
+        box = self.bounds
+        if not self.is_gliding and not self.region().meets(box):
+            self.jump(min(max(self.x, box.x), box.right), min(max(self.y, box.y), box.bottom))
+
     def zoom_by(self, factor: float, about: QPointF | None = None) -> None:
         zoom = min(max(self.zoom * factor, min(self.fitting_zoom * 0.7, 0.2)), CLOSEST)
         x, y = (self.x, self.y) if about is None else self.to_scene(about)

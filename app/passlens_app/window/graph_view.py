@@ -143,6 +143,8 @@ class GraphView(QStackedWidget):
         self.camera.bounds = shown.outline.box
         self._aim(has_turned)
         self._on_pieces()
+        if shown.box is None:
+            self.camera.keep_in_sight()
 
     def _aim(self, has_turned: bool) -> None:
         shown, camera = self._navigator.shown, self.camera

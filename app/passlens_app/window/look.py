@@ -2,7 +2,6 @@
 
 import html
 import re
-import textwrap
 from functools import cache
 from pathlib import Path
 
@@ -64,7 +63,11 @@ def tooltip(text: str) -> str:
 
 
 def _wrapped(line: str) -> list[str]:
-    return [line] if len(line) <= TOOLTIP_COLUMNS else textwrap.wrap(line, TOOLTIP_COLUMNS)
+    if len(line) <= TOOLTIP_COLUMNS:
+        return [line]
+    import textwrap
+
+    return textwrap.wrap(line, TOOLTIP_COLUMNS)
 
 
 def menu_text(text: str) -> str:

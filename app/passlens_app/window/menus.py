@@ -86,23 +86,16 @@ def _edit_menu(window: MainWindow) -> None:
 
 
 def _pipeline_menu(window: MainWindow) -> None:
-    pipeline, passes = window.pipeline, window.pass_list
+    pipeline, navigator, passes = window.pipeline, window.navigator, window.pass_list
     menu = window.commands.menu("&Pipeline")
     add = partial(window.commands.add, menu, when=window.has_file)
     add("run", "&Run again", pipeline.run, "Ctrl+Return")
     add("cancel", "&Cancel", pipeline.cancel, "Ctrl+.", when=lambda: pipeline.can_cancel)
     menu.addSeparator()
-    add("toggle-pass", "&Toggle this pass", passes.toggle_pass, "T", when=passes.can_change_pass)
-    add(
-        "move-up", "Run this pass &earlier", partial(passes.move_pass, -1), "Ctrl+Shift+Up", when=passes.can_change_pass
-    )
-    add(
-        "move-down",
-        "Run this pass &later",
-        partial(passes.move_pass, 1),
-        "Ctrl+Shift+Down",
-        when=passes.can_change_pass,
-    )
+    on_pass = partial(add, when=lambda: pipeline.entry_of(navigator.row) is not None)
+    on_pass("toggle-pass", "&Toggle this pass", lambda: pipeline.toggle_pass(navigator.row), "T")
+    on_pass("move-up", "Run this pass &earlier", lambda: pipeline.move_pass(navigator.row, -1), "Ctrl+Shift+Up")
+    on_pass("move-down", "Run this pass &later", lambda: pipeline.move_pass(navigator.row, 1), "Ctrl+Shift+Down")
     add("hide-idle", "&Hide idle passes", passes.hide_idle, "", "funnel", checked=lambda: passes.hides_idle)
     menu.addSeparator()
     window.extensions.add_actions(menu)

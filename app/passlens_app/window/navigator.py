@@ -125,15 +125,10 @@ class Navigator(QObject):
         self.selection = place.selection
         self.resumed = place if place.anchor and position is None else None
         self._sought = place.anchor if self.resumed else place.selection
-        self._request(
-            Goal.KEEP
-            if self.resumed
-            else Goal.NODE
-            if self._sought
-            else Goal.START
-            if self.position == ORIGINAL
-            else Goal.CHANGE
-        )
+        if self._sought:
+            self._request(Goal.KEEP if self.resumed else Goal.NODE)
+        else:
+            self._request(Goal.START if self.position == ORIGINAL else Goal.CHANGE)
 
     # Moving
 
@@ -240,6 +235,15 @@ class Navigator(QObject):
             return (Side.AFTER,)
         return (Side.BEFORE, Side.AFTER) if self.mode is Mode.SIDE_BY_SIDE else (Side.OVERLAY,)
 
+    def _dressed(self, view: View) -> View:
+        """With what the mode, the pin and the desk add to a place in the trace."""
+        desk = self.keeper.desk
+        offload = Offload(desk.target, desk.what_if, self.keeper.target_revision) if desk.target else None
+        view = replace(view, offload=offload, notes=desk.notes)
+        if self.mode is Mode.AFTER:
+            return replace(view, start=view.after, end=view.after, before=view.after)
+        return replace(view, pinned=bool(self.pinned))
+
     def _request(self, goal: Goal, nodes: tuple[int, ...] = ()) -> None:
         """One request is out at a time, so a held key shows every picture that there is time for."""
         if self._wish is None or goal is not Goal.KEEP or self._wish[0] is Goal.KEEP:
@@ -255,17 +259,9 @@ class Navigator(QObject):
             return
         if timeline and not timeline.summary.cancelled:
             self.position = position
-        view = timeline.view(position, self.arrangement) if timeline else View(arrangement=self.arrangement)
-        since = view.after if self.pinned else view.before
-        if self.mode is Mode.AFTER:
-            view = replace(view, start=view.after, end=view.after, before=view.after)
+        steps = timeline.view(position, self.arrangement) if timeline else View(arrangement=self.arrangement)
+        view, sides, since = self._dressed(steps), self._sides(position), steps.after if self.pinned else steps.before
         (goal, nodes), self._wish, self._is_asking = self._wish, None, True
-        desk = self.keeper.desk
-        offload = Offload(desk.target, desk.what_if, self.keeper.target_revision) if desk.target else None
-        view = replace(
-            view, offload=offload, notes=desk.notes, pinned=bool(self.pinned) and self.mode is not Mode.AFTER
-        )
-        sides = self._sides(position)
         region, zoom, anchors = self.viewport(len(sides))
         if goal in (Goal.KEEP, Goal.CHANGE):
             first = [*nodes, *(node for node in (self.subject,) if node is not None and node in anchors)]

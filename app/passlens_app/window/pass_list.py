@@ -3,7 +3,7 @@
 from functools import partial
 
 from PySide6.QtCore import QSignalBlocker, Qt, Signal
-from PySide6.QtGui import QDropEvent, QMouseEvent
+from PySide6.QtGui import QDrag, QDropEvent, QMouseEvent
 from PySide6.QtWidgets import QTreeWidget, QTreeWidgetItem
 
 from passlens.debugger.messages import PassRow, Position, StepRow, Summary, View
@@ -151,18 +151,9 @@ class PassList(Tree):
         if row.status in _WORDS:
             entry.time = _WORDS[row.status], self._look.theme["error" if row.status is Status.FAILED else "muted"]
         else:
-            change = (
-                signed(row.node_change)
-                if row.node_change
-                else counted(row.groups, "group")
-                if row.groups
-                else "±0" * bool(row.steps)
-            )
-            entry.effect = change, self._look.theme["text" if row.node_change or row.groups else "muted"]
+            entry.effect = _effect(row), self._look.theme["text" if row.node_change or row.groups else "muted"]
             entry.time = duration(row.seconds), self._look.theme["muted"]
-        effect = f"{counted(row.steps, 'step')}, {signed(row.node_change)} nodes" if row.steps else row.status.value
-        effect += f" by {row.filter_text}" if row.status is Status.FILTERED else ""
-        entry.setToolTip(NAME, tooltip(f"{row.name}: {effect}\n{row.summary}"))
+        entry.setToolTip(NAME, tooltip(f"{row.name}: {_outcome(row)}\n{row.summary}"))
         return entry
 
     def _fill(self, entry: Entry) -> None:
@@ -239,6 +230,12 @@ class PassList(Tree):
 
     # Reordering
 
+    def startDrag(self, actions: Qt.DropAction) -> None:
+        """With no picture of the row, which would hide the line that shows where it will land."""
+        drag = QDrag(self)
+        drag.setMimeData(self.mimeData(self.selectedItems()))
+        drag.exec(Qt.DropAction.MoveAction)
+
     def dropEvent(self, event: QDropEvent) -> None:
         """The list is rebuilt from the new config, so Qt must not move or delete the row itself."""
         y = event.position().y()
@@ -246,25 +243,22 @@ class PassList(Tree):
         above = [
             e.row.entry for e in others if e.row and e.row.entry is not None and self.visualItemRect(e).center().y() < y
         ]
-        source = self._current_entry()
-        if source is not None:
-            last_above = max(above, default=-1)
-            self.move_pass(last_above + (last_above < source) - source)
+        row, last_above = self._navigator.row, max(above, default=-1)
+        if row is not None and row.entry is not None:
+            self._pipeline.move_pass(row, last_above + (last_above < row.entry) - row.entry)
         event.setDropAction(Qt.DropAction.IgnoreAction)
         event.accept()
         self.setState(QTreeWidget.State.NoState)
 
-    def _current_entry(self) -> int | None:
-        return self._pipeline.entry_of(self._navigator.row)
 
-    def can_change_pass(self) -> bool:
-        return self._current_entry() is not None
+def _effect(row: PassRow) -> str:
+    if row.node_change:
+        return signed(row.node_change)
+    return counted(row.groups, "group") if row.groups else "±0" * bool(row.steps)
 
-    def toggle_pass(self) -> None:
-        if row := self._navigator.row:
-            self._pipeline.change_pass(row, enabled=not self._pipeline.is_enabled(row))
 
-    def move_pass(self, by: int) -> None:
-        config, source = self._pipeline.config, self._current_entry()
-        if config and config.passes and source is not None and by and 0 <= source + by < len(config.passes):
-            self._pipeline.run(config.moved(source, source + by))
+def _outcome(row: PassRow) -> str:
+    if row.steps:
+        return f"{counted(row.steps, 'step')}, {signed(row.node_change)} nodes"
+    words = {Status.RAN: "changed nothing", Status.FILTERED: f"filtered out by {row.filter_text}"}
+    return words.get(row.status, row.status.value)

@@ -58,7 +58,7 @@ class PassSettings(QScrollArea):
             old.deleteLater()
         self.setWidget(page := panel(stack(*parts, None, margins=(12, 10), spacing=6)))
         # Qt puts new widgets last in the window's tab order.
-        stops = [widget for widget in page.findChildren(QWidget) if _takes_tab(widget)]
+        stops = [widget for widget in page.findChildren(QWidget) if _takes_tab(widget) and page.isAncestorOf(widget)]
         for first, second in pairwise([self._pass_list, *stops]):
             self.setTabOrder(first, second)
         if focused in self.editors:

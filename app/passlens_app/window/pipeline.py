@@ -42,6 +42,8 @@ class Pipeline(QObject):
         self._link: Link | None = None
         self._opening: Link | None = None
         self._run_number = 0
+        self._accepted: Config | None = None
+        """The latest config that this worker took. A rejected one gives way to it."""
         self._force_stop = QTimer(self, singleShot=True, interval=CANCEL_PATIENCE_MS)
         self._force_stop.timeout.connect(lambda: self.reload(run=False))
 
@@ -114,7 +116,7 @@ class Pipeline(QObject):
         self._opening = None
         self.close()
         self._link, self.launch, self.file, self.summary = link, launch, file, None
-        self.config = self.config if again else None
+        self.config, self._accepted = self.config if again else None, None
         link.reported.connect(self._on_report)
         link.progressed.connect(self._on_progress)
         link.failed.connect(self.failed)
@@ -159,7 +161,7 @@ class Pipeline(QObject):
     def configure(self, options: dict[str, Any], run: bool = True, is_launch: bool = False) -> None:
         def on_configured(summary: Summary) -> None:
             self.config, self.is_running = summary.config if is_launch else self.config or summary.config, run
-            self.plugins = summary.plugins
+            self.plugins, self._accepted = summary.plugins, summary.config if run else None
             self.configured.emit(is_launch)
             if self.summary is None:
                 self.summary = summary if run else summary.stopped()
@@ -181,28 +183,26 @@ class Pipeline(QObject):
 
     def run(self, config: Config | None = None, is_edit: bool = True) -> None:
         """Reruns from the first pass that the config changes."""
-        if config := config or self.config:
-            earlier = self.config
-            self.config, self._run_number, self.is_running = config, self._run_number + 1, True
-            self._force_stop.stop()
+        earlier, config = self.config, config or self.config
+        if config is None:
+            return
+        number = self._run_number = self._run_number + 1
+        self.config, self.is_running = config, True
+        self._force_stop.stop()
 
-            def on_rejected(message: str) -> None:
-                self.config = earlier
-                self.failed.emit(message)
-                self.run()
+        def on_accepted(_: None) -> None:
+            self._accepted = config
+            if is_edit and earlier is not None and config != earlier:
+                self.config_edited.emit(earlier, config)
 
-            def on_accepted(_: None) -> None:
-                if is_edit and earlier is not None and config != earlier:
-                    self.config_edited.emit(earlier, config)
+        def on_rejected(message: str) -> None:
+            self.failed.emit(message)
+            if number == self._run_number:
+                self.is_running = False
+                if self._accepted not in (None, config):
+                    self.run(self._accepted, is_edit=False)
 
-            self.ask(
-                "",
-                "run",
-                config,
-                self._run_number,
-                then=on_accepted,
-                otherwise=on_rejected if config != earlier else None,
-            )
+        self.ask("", "run", config, number, then=on_accepted, otherwise=on_rejected)
 
     def change_settings(self, settings: dict[str, Any]) -> None:
         if self.config is not None:
@@ -215,13 +215,21 @@ class Pipeline(QObject):
         places = [index for index, entry in enumerate(self.config.passes or ()) if entry.name == row.name]
         return row.entry if row.entry in places else next(iter(places), None)
 
-    def is_enabled(self, row: PassRow) -> bool:
+    def is_enabled(self, row: PassRow | None) -> bool:
         index = self.entry_of(row)
         return index is not None and self.config is not None and (self.config.passes or ())[index].enabled
 
-    def change_pass(self, row: PassRow, **fields: Any) -> None:
+    def change_pass(self, row: PassRow | None, **fields: Any) -> None:
         if (index := self.entry_of(row)) is not None:
             self.change_entry(index, **fields)
+
+    def toggle_pass(self, row: PassRow | None) -> None:
+        self.change_pass(row, enabled=not self.is_enabled(row))
+
+    def move_pass(self, row: PassRow | None, by: int) -> None:
+        config, source = self.config, self.entry_of(row)
+        if config and source is not None and by and 0 <= source + by < len(config.passes or ()):
+            self.run(config.moved(source, source + by))
 
     def change_entry(self, index: int, **fields: Any) -> None:
         if self.config is not None:

@@ -1,6 +1,8 @@
 """Works out where in a picture the user should be taken."""
 
+from collections.abc import Iterable
 from functools import reduce
+from itertools import islice
 
 from msgspec.structs import replace
 
@@ -77,7 +79,7 @@ def locate(scenery: Scenery, aim: Aim) -> tuple[Goal, int | None, Box | None]:
     """The goal that could be met, the node in focus, and its box."""
     layout, region = scenery.layout, aim.region
     if aim.goal is Goal.CHANGE and (items := _changed_cards(scenery)):
-        return Goal.CHANGE, items[0].node, _framed(scenery, items, region)
+        return Goal.CHANGE, _changed_node(scenery, items[0]), _framed(scenery, items, region)
     if aim.goal in (Goal.KEEP, Goal.CHANGE):
         for node in aim.nodes:
             if item := layout.cards.item_of.get(node):
@@ -89,7 +91,7 @@ def locate(scenery: Scenery, aim: Aim) -> tuple[Goal, int | None, Box | None]:
             return Goal.NODE, aim.nodes[0], layout.box_of(items[0])
     elif aim.goal is not Goal.START:
         item = _neighbouring_change(scenery, aim)
-        return (aim.goal, item.node, layout.box_of(item)) if item else (Goal.KEEP, None, None)
+        return (aim.goal, _changed_node(scenery, item), layout.box_of(item)) if item else (Goal.KEEP, None, None)
     return Goal.START, None, first_view(scenery.comparison, region.width * aim.zoom, region.height * aim.zoom)
 
 
@@ -109,6 +111,20 @@ def _cards(scenery: Scenery, node_id: int) -> list[Item]:
         members = (item for other, item in cards.item_of.items() if scenery.span.latest[other].graph == node_id)
         return sorted(members, key=lambda item: item.row)
     return cards.cards_of(node_id)
+
+
+def _changed_node(scenery: Scenery, item: Item) -> int:
+    """A fold goes by its first node, which need not be one that changes."""
+    if not item.members:
+        return item.node
+    item_of, nodes = scenery.layout.cards.item_of, scenery.span.latest
+    return next((node for node in subjects(scenery) if item_of.get(node) is item and nodes[node].op), item.node)
+
+
+def pointed_at(scenery: Scenery, nodes: Iterable[int]) -> tuple[int, ...]:
+    """With the folds that hide any of them."""
+    items = {node: scenery.layout.cards.item_of.get(node) for node in islice(nodes, MOST_FRAMED)}
+    return tuple(dict.fromkeys([*items, *(item.node for item in items.values() if item and item.members)]))
 
 
 def _changed_cards(scenery: Scenery) -> list[Item]:

@@ -1,5 +1,6 @@
 """What the inspector says about one node."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
@@ -13,7 +14,7 @@ from passlens.dialects.base import Dialect
 from passlens.ir import NO_GRAPH, Change, Group, Module, Node, Outcome, Remark, Role, Tensor, Value
 from passlens.passes import Status
 from passlens.picture.hints import Family, value_text
-from passlens.picture.scene import Side
+from passlens.picture.scene import Kind, Side
 
 MOST_ROWS = 40
 MOST_RELATED = 6
@@ -60,6 +61,7 @@ def inspect(dialect: Dialect, scenery: Scenery, wanted: int | None, rule: str | 
     notes = (Row(str(number), text) for other, number, text in comparison.notes if other == node_id)
     sections = [
         ("Notes", notes),
+        ("Folded away", _fold_rows(scenery, node_id)),
         ("Why not here?", _remark_rows(scenery, asked)),
         ("Offload", _offload_rows(scenery, node_id)),
         ("Findings", _remark_rows(scenery, sorted((r for r in own if (r.rule, r.cause) not in said), key=_gravity))),
@@ -194,6 +196,15 @@ def _remark_rows(scenery: Scenery, remarks: Iterable[Remark]) -> Iterator[Row]:
         for other in remark.related[:MOST_RELATED]:
             if other in scenery.span.latest:
                 yield Row("see", scenery.span.latest[other].label, node=other)
+
+
+def _fold_rows(scenery: Scenery, node: int) -> Iterator[Row]:
+    item = scenery.layout.cards.item_of.get(node)
+    if item is not None and item.members:
+        members = (scenery.span.at(member, scenery.comparison.after) for member in item.members)
+        counts = Counter(scenery.layout.hints.title(member) for member in members if member and member.op)
+        yield Row("in", " / ".join(item.scope) if item.kind is Kind.FOLD else item.title)
+        yield Row("holds", _text(", ".join(f"{count:,} {title}" for title, count in counts.most_common())))
 
 
 def _traceback_rows(scenery: Scenery, node: int) -> Iterator[Row]:

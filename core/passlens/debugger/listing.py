@@ -31,7 +31,11 @@ def _lines(scenery: Scenery) -> Iterator[Line]:
     times = comparison.before, comparison.after
     alive = (node for node in span.latest.values() if any(span.at(node.id, time) for time in times))
     nodes = sorted((n for n in alive if n.role is not Role.GRAPH), key=lambda n: (n.graph, *file_order(n)))
-    changed = [place for place, node in enumerate(nodes) if node.id in comparison.changes]
+    # Inferred types are on nearly every line, and would bury any other change.
+    changes = {
+        node: how for node, how in comparison.changes.items() if how is not Change.ANNOTATED
+    } or comparison.changes
+    changed = [place for place, node in enumerate(nodes) if node.id in changes]
     wanted = {near for place in changed for near in range(place - CONTEXT, place + CONTEXT + 1)}
     heading: tuple[int, Scope] | None = None
     skipped = 0
@@ -47,7 +51,8 @@ def _lines(scenery: Scenery) -> Iterator[Line]:
             heading = node.graph, scope
             yield Line(Change.NONE, None, " / ".join([span.latest[node.graph].label, *scope]))
         old, new = (_line(scenery, node.id, time, scope) for time in times)
-        if old == new and comparison.changes.get(node.id) is not Change.CHANGED:
+        is_only_typed = node.id in comparison.changes and node.id not in changes
+        if is_only_typed or (old == new and changes.get(node.id) is not Change.CHANGED):
             yield Line(Change.NONE, node.id, new)
         else:
             yield from (Line(c, node.id, text) for c, text in ((Change.REMOVED, old), (Change.ADDED, new)) if text)

@@ -149,7 +149,7 @@ class Session:
             comparison.marks(),
             aiming.crumbs(scenery),
             step_row(step, skip_of(scenery.trace, first)) if step and scenery.trace else None,
-            step.matched[: aiming.MOST_FRAMED] if step and not step.inferred else (),
+            aiming.pointed_at(scenery, step.matched) if step and not step.inferred else (),
             comparison.counts(),
             (scenery.state(view.before).operator_count, scenery.state(view.after).operator_count),
             placing.offload_summary(*scenery.placements) if scenery.placements else None,

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
@@ -10,6 +11,7 @@ from msgspec.structs import replace
 
 from passlens.debugger.document import Document
 from passlens.debugger.messages import PassRow, RuleRow, SettingRow, StepRow, Summary
+from passlens.errors import InputError
 from passlens.ir import Step
 from passlens.passes import PassRun, Plan, Registry, Setting, Status, Trace
 from passlens.passes.config import Skip
@@ -82,15 +84,23 @@ def summarize(number: int, trace: Trace, document: Document, running: bool) -> S
 
 @lru_cache(maxsize=1)
 def _filters(registry: Registry, plan: Plan) -> dict[str, list[Setting[Any]]]:
-    """For each pass, the switches and choices that have another value with which it is not filtered."""
+    """For each pass, the settings that have another value with which it is not filtered."""
     found: dict[str, list[Setting[Any]]] = {}
     for setting in registry.settings:
-        now = plan.settings[setting]
-        others = [not now] if isinstance(now, bool) else [each for each in setting.choices if each != str(now)]
-        plans = (registry.plan(plan.config.with_settings({setting.key: other})) for other in others)
-        for name in {slot.name for other in plans for slot in other.slots if slot.status is not Status.FILTERED}:
+        names: set[str] = set()
+        for value in _other_values(setting, plan.settings[setting]):
+            with suppress(InputError):
+                slots = registry.plan(plan.config.with_settings({setting.key: value})).slots
+                names.update(slot.name for slot in slots if slot.status is not Status.FILTERED)
+        for name in names:
             found.setdefault(name, []).append(setting)
     return found
+
+
+def _other_values(setting: Setting[Any], now: object) -> list[object]:
+    if isinstance(now, bool):
+        return [not now]
+    return [each for each in setting.choices if each != str(now)] or ([int(not now)] if isinstance(now, int) else [])
 
 
 def _log(document: Document, trace: Trace) -> str:
