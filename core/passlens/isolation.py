@@ -189,13 +189,14 @@ class Sandbox:
 
         self._exchange = threading.Thread(target=exchange, daemon=True)
         self._exchange.start()
-        while self._exchange.is_alive():
-            if is_cancelled():
-                from passlens.passes import CancelledError
-
-                raise CancelledError
+        # Asked at least once, however quick the answer, so that a run of short calls can be cancelled too.
+        while not is_cancelled():
             self._exchange.join(POLL_SECONDS)
-        return answers[0] if answers else None
+            if not self._exchange.is_alive():
+                return answers[0] if answers else None
+        from passlens.passes import CancelledError
+
+        raise CancelledError
 
     def _take_output(self) -> str:
         assert self._log is not None

@@ -97,3 +97,9 @@ def test_a_bad_target_file_is_named_and_changes_nothing(npu, tmp_path):
     npu.window.offloading.choose(str(tmp_path / "mine.toml"))
     assert "nmae" in npu.settle().window.banner.message.text()
     assert npu.window.keeper.desk.target == "dpico"
+
+
+def test_the_machines_own_devices_are_found_and_are_no_prediction(cnn):
+    cnn.do("palette").type("machine devices").press(Qt.Key.Key_Return)
+    cnn.type("CPUExecutionProvider").press(Qt.Key.Key_Return)
+    assert cnn.navigator.shown.offload.label.startswith("Real placement by ONNX Runtime")

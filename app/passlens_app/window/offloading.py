@@ -135,6 +135,15 @@ class Offloading(QObject):
         menu.addSeparator()
         ask = partial(self._window.files.ask_for_path, "Choose a target file", "Target files (*.toml)")
         menu.addAction("From a file…", lambda: ask(lambda path: self.choose(str(path))))
+        menu.addAction("Look for this machine’s devices…", self._probe)
+
+    def _probe(self) -> None:
+        def offer(titles: dict[str, str]) -> None:
+            self._on_targets(titles)
+            choices = [(title, name, partial(self.choose, name)) for name, title in titles.items()]
+            self._window.picker.pick("Choose a target", choices)
+
+        self._pipeline.start_job("Looking for devices", "jobs.probe_targets", then=offer)
 
     def choose(self, name: str, undoable: bool = True, is_launch: bool = False) -> None:
         def take(_: object = None) -> None:

@@ -135,7 +135,7 @@ class PassList(Tree):
 
     def _pass_entry(self, row: PassRow, is_ranked: bool) -> Entry:
         theme = self._look.theme
-        text = f"{row.priority:g} · {row.name}" if is_ranked and row.entry is not None else row.name
+        text = f"{row.priority:g} · {row.short_name}" if is_ranked and row.entry is not None else row.short_name
         entry = self.entries[position_of(row)] = Entry(text, position_of(row), row, range(row.steps))
         if row.entry is not None and row.round == 1:
             entry.setFlags(PLAIN | Qt.ItemFlag.ItemIsUserCheckable | Qt.ItemFlag.ItemIsDragEnabled)

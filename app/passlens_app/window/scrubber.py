@@ -64,7 +64,9 @@ class Scrubber(QWidget):
                     painter.setBrush(blend(theme["panel"], theme["accent"], 1 if is_current else 0.45))
                     painter.drawRoundedRect(QRectF(left, TRACK_Y, drawn * done, TRACK_HEIGHT), 2, 2)
                     handle = left + drawn * done
-                name = self.fontMetrics().elidedText(row.name, Qt.TextElideMode.ElideRight, int((width - 6) * 1.27))
+                name = self.fontMetrics().elidedText(
+                    row.short_name, Qt.TextElideMode.ElideRight, int((width - 6) * 1.27)
+                )
                 if width > 42:
                     painter.setPen(theme["text" if row is current else "muted"])
                     painter.drawText(QPointF(left, TRACK_Y - 8), name)

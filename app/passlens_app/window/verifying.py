@@ -67,7 +67,7 @@ class Verifying(QObject):
                 remedy = self._window.commands["reproducer"]
             elif result.outcome is Verdict.COULD_NOT_RUN:
                 remedy = self._window.commands["verify-with"]
-            inputs_used = f" Inputs: {result.inputs}." if result.inputs else ""
+            inputs_used = f" Run on {result.inputs}." if result.inputs else ""
             self._window.banner.tell(
                 result.message + inputs_used, remedy, _TONES.get(result.outcome, "error"), summary.trace
             )

@@ -15,6 +15,7 @@ from PySide6.QtWidgets import QApplication, QMessageBox
 from passlens.debugger.messages import OPENABLE_SUFFIXES, Note
 from passlens.debugger.workspace import SUFFIX, Input, MissingInputError, Place, Workspace
 from passlens.errors import InputError
+from passlens.files import real_path
 from passlens.passes import Config
 from passlens_app.launch import Launch
 
@@ -145,7 +146,7 @@ class Workspaces(QObject):
         workspace = self.current()
 
         def write(path: Path) -> None:
-            if path.resolve() in [each.resolve() for each in workspace.paths]:
+            if real_path(path) in map(real_path, workspace.paths):
                 raise InputError(f"{path} is the workspace's input. Choose another name.")
             workspace.write(path)
             self.path, self._saved_notes = path, workspace.desk.notes

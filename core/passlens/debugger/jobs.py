@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from passlens.debugger import verifying
+from passlens.debugger import offloading, verifying
 from passlens.debugger.messages import View
 from passlens.passes.tools import DEFAULT
 from passlens.wording import counted
@@ -37,6 +37,10 @@ def save_reproducer(session: Session, view: View, nodes: Sequence[int], inputs: 
             trace, path, step=step, nodes=nodes, state=state, inputs=inputs, is_cancelled=is_cancelled
         )
     )
+
+
+def probe_targets(session: Session) -> Job:
+    return Job(lambda tell, is_cancelled: offloading.target_titles(session.document.dialect.name, probe=True))
 
 
 def tool_passes(session: Session, name: str) -> Job:

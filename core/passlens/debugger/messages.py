@@ -107,6 +107,12 @@ class PassRow(Struct, frozen=True):
         names = " or ".join(f"“{setting.title}”" for setting in self.filters)
         return f"the setting {names}" if names else "the pipeline’s settings"
 
+    @property
+    def short_name(self) -> str:
+        """Without the tool's name, where the heading above it gives that."""
+        tool, colon, own = self.name.partition(":")
+        return own if colon and tool in self.section else self.name
+
 
 class Summary(Struct, frozen=True):
     """A trace, finished or not, as the pass list shows it."""

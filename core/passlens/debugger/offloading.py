@@ -45,9 +45,14 @@ def _offloading(dialect: str) -> Offloading:
     return offloading
 
 
-def target_titles(dialect: str) -> dict[str, str]:
-    """The dialect's targets by name, without loading any. Empty for a dialect that has none."""
+def target_titles(dialect: str, probe: bool = False) -> dict[str, str]:
+    """The dialect's targets by name, without loading any. Empty for a dialect that has none.
+
+    With `probe`, the real devices of this machine are looked for too, which starts their runtime.
+    """
     offloading = dialect_named(dialect).offloading()
+    if offloading and probe:
+        offloading.find_providers()
     return offloading.titles() if offloading else {}
 
 

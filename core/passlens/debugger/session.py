@@ -102,7 +102,10 @@ class Session:
         trace = self._trace(view)
         if view.pinned and self._pin and trace:
             return self.scenery(self._pin.view_to(view, trace, self._stage))
-        return (self._pin.stage if self._pin and view.trace < 0 else self._stage).scenery(trace, view)
+        return self._stage_of(view).scenery(trace, view)
+
+    def _stage_of(self, view: View) -> Stage:
+        return self._pin.stage if self._pin and view.trace < 0 else self._stage
 
     # Files
 
@@ -223,7 +226,10 @@ class Session:
         return tables.findings(remarks, every_node(trace))
 
     def operator_counts(self, view: View) -> list[tuple[str, int, int]]:
-        return tables.operator_counts(self.scenery(view))
+        trace, stage = self._trace(view), self._stage_of(view)
+        return tables.operator_counts(
+            *(stage.state(trace, steps).operator_counts() for steps in (view.before, view.after))
+        )
 
     def groups(self, view: View) -> list[GroupRow]:
         return tables.groups(self.scenery(view))

@@ -56,9 +56,8 @@ def node_hit(node: Node, hints: Hints) -> Hit:
     return Hit(node.id, node.label, f"{hints.title(node) if node.op else node.role.value}  {type_}".strip())
 
 
-def operator_counts(scenery: Scenery) -> list[tuple[str, int, int]]:
+def operator_counts(before: Mapping[str, int], after: Mapping[str, int]) -> list[tuple[str, int, int]]:
     """Each operator with its count before and after."""
-    before, after = (scenery.state(steps).operator_counts() for steps in (scenery.view.before, scenery.view.after))
     rows = [(op, before.get(op, 0), after.get(op, 0)) for op in {**before, **after}]
     return sorted(rows, key=lambda row: (-abs(row[2] - row[1]), -row[2], row[0]))
 

@@ -14,7 +14,7 @@ def verdicts(module: Module, plan: Plan, node: Node, only: str | None = None) ->
     found: dict[str, tuple[int, Verdict]] = {}
     for slot in sorted(plan.slots, key=lambda slot: slot.status is not Status.PENDING):
         for rule in slot.definition.rules:
-            if rule.name not in found and only in (None, rule.name):
+            if not rule.is_switch and rule.name not in found and only in (None, rule.name):
                 nearness, remark = _judge(module, plan, slot, rule, node)
                 found[rule.name] = nearness, Verdict(slot.name, remark)
     return [verdict for _, verdict in sorted(found.values(), key=lambda pair: -pair[0])]

@@ -1,6 +1,5 @@
 """The process that owns the trace. It serves one session on its standard input and output, and ends with them."""
 
-import gc
 import importlib
 import os
 import pickle
@@ -19,7 +18,7 @@ from passlens.debugger.document import Document
 from passlens.debugger.jobs import Job
 from passlens.debugger.session import Session, StaleViewError
 from passlens.errors import InputError
-from passlens.isolation import take_over_streams
+from passlens.isolation import expect_large_graphs, take_over_streams
 from passlens.passes import CancelledError
 
 
@@ -114,8 +113,7 @@ def _message(error: Exception) -> str:
 
 def main() -> None:
     requests, answers = take_over_streams()
-    # Building a large graph makes millions of objects and no garbage.
-    gc.set_threshold(200_000, 20, 20)
+    expect_large_graphs()
     # Pictures are served while a pipeline runs on another thread.
     sys.setswitchinterval(0.001)
     _Server(requests, answers).serve()

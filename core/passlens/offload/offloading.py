@@ -64,6 +64,10 @@ class Offloading(ABC):
         titles |= {name: target.title or name for name, target in self._loaded.items()}
         return dict(sorted(titles.items()))
 
+    def find_providers(self) -> None:
+        """Adds to `titles` the targets that it takes a slow look at the machine to find."""
+        return
+
     def register(self, target: Target) -> None:
         """Adds a target, in place of any that has its name."""
         self._loaded[target.name] = target

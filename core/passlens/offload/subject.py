@@ -75,4 +75,4 @@ class Subject(Struct, frozen=True, gc=False, eq=False, kw_only=True):
 
     def input_name(self, index: int) -> str:
         name = self.input_names[index] if index < len(self.input_names) else index
-        return f"input {name}"
+        return "the input" if name == "input" else f"input {name}"
