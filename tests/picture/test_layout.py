@@ -5,7 +5,9 @@ import pytest
 import passlens
 from passlens.ir import Editor, Group, Role, Value
 from passlens.picture.arrangement import Arrangement, Folding
+from passlens.picture.faces import Faces
 from passlens.picture.hints import Hints
+from passlens.picture.items import Item
 from passlens.picture.layout import Layout
 from passlens.picture.scene import Kind, Side
 from passlens.picture.span import Span
@@ -134,3 +136,21 @@ def test_real_models_have_no_overlap_and_no_edge_through_a_card(model):
     hints, trace = document.dialect.hints, document.run()
     assert_sound(draw(Span(document.module), hints, Arrangement(), Side.AFTER))
     assert_sound(draw(Span(document.module, trace.steps), hints, Arrangement(), Side.AFTER))
+
+
+def test_a_wide_node_has_every_wire_and_room_for_every_cell_while_its_operands_are_replaced():
+    names = [f"n{number}" for number in range(80)]
+    lines = ["x = input", "c = const 2", *(f"{name} = Relu x" for name in names), f"sum = Sum {' '.join(names)}"]
+    module = toy_module("\n".join([*lines, "out = output sum"]))
+    state, steps = module.copy(), []
+    for name, replacement in (("n3", "x"), ("n40", "c"), ("n79", "n0")):
+        editor = Editor(state)
+        editor.redirect(named(state, name).value(), named(state, replacement).value())
+        steps.append(editor.commit("rule", "why"))
+    span = Span(module, steps)
+    wide = span.latest[named(module, "sum").id]
+    assert set(span.operands(wide)) == {value for version in span.versions(wide) for value in version.inputs}
+    assert [len(operands) for _, operands in span.news(wide)] == [80, 1, 1, 1]
+    faces, item = Faces(span, HINTS), Item(Kind.NODE, wide.id)
+    faces.measure(item)
+    assert (item.width, item.height) == faces.size(item, wide, tuple(each for each, _ in faces.entries(item, wide, 3)))

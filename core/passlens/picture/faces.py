@@ -81,6 +81,7 @@ class Faces:
     def __init__(self, span: Span, hints: Hints) -> None:
         self._span, self._hints = span, hints
         self._inline_texts: dict[Node, str] = {}
+        self._growing: dict[int, list[Node]] = {}
 
     def title(self, item: Item, node: Node) -> str:
         if item.kind is Kind.NODE:
@@ -148,11 +149,23 @@ class Faces:
         padding = 2 * SIDE_PADDING + (0 if node.op and item.kind is Kind.NODE else 6)
         return max(max(width, body_width) + padding, NARROWEST), card_height(lines)
 
+    def _versions_that_may_grow(self, node: Node) -> list[Node]:
+        """Leaves out those of a wide node that only read other cards than before."""
+        if node.id not in self._growing:
+            latest, before = self._span.latest, node
+            kept = self._growing[node.id] = []
+            for version, operands in self._span.news(node):
+                is_rewired = operands is not version.inputs and (before.op, before.attrs) == (version.op, version.attrs)
+                if not is_rewired or any(value and self._hints.is_inline(latest[value.node]) for value in operands):
+                    kept.append(version)
+                before = version
+        return self._growing[node.id]
+
     def measure(self, item: Item) -> None:
         """Gives the card, and the labels under it, room for every version of it."""
         span = self._span
         versions = span.versions(span.latest[item.node])
-        for node in versions:
+        for node in versions if len(versions) == 1 else self._versions_that_may_grow(versions[0]):
             width, height = self.size(item, node, tuple([entry for entry, _ in self.entries(item, node, None)]))
             item.width, item.height = max(item.width, width), max(item.height, height)
         if item.kind is not Kind.FROM and len(item.wires) <= MOST_LABELS:

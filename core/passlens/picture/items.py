@@ -86,11 +86,12 @@ class Items:
 
     def _nodes_near(self, ids: Collection[int]) -> Collection[Node]:
         span = self._span
-        nodes = [version for node in ids if node in span.latest for version in span.versions(span.latest[node])]
-        if any(node.links for node in nodes):
+        nodes = [span.latest[node] for node in ids if node in span.latest]
+        if any(version.links for node in nodes for version in span.versions(node)):
             return span.latest.values()
         return [
-            span.latest[node] for node in sorted({other for node in nodes for other in (node.id, *node.references())})
+            span.latest[node]
+            for node in sorted({other for node in nodes for other in (node.id, *span.references(node))})
         ]
 
     def _choose_nodes(self) -> tuple[list[Node], list[Node]]:
@@ -151,8 +152,7 @@ class Items:
     def _connect_operands(self, node: Node) -> None:
         item, latest = self.item_of[node.id], self._span.latest
         versions = self._span.versions(node)
-        operands = node.inputs if len(versions) == 1 else [value for version in versions for value in version.inputs]
-        for operand in dict.fromkeys(operands):
+        for operand in dict.fromkeys(node.inputs) if len(versions) == 1 else self._span.operands(node):
             value = operand
             while self._hide_plumbing and value is not None and self._is_hidden(latest[value.node]):
                 value = latest[value.node].input(0)
@@ -185,7 +185,7 @@ class Items:
         for node, holder in inside:
             self.item_of[node.id] = holder
         for node, holder in inside:
-            for value in {value: None for version in self._span.versions(node) for value in version.inputs if value}:
+            for value in self._span.operands(node):
                 if value.node in self._inline:
                     self.readers_of.setdefault(value.node, []).append(node.id)
                 elif (source := self.item_of.get(value.node) or self._outer(value.node)) is not holder:

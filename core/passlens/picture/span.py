@@ -1,9 +1,11 @@
 """A run of steps as one graph: every node that is alive at any of them. Laid out once, it lets stepping hold still."""
 
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
 
-from passlens.ir import Change, Module, Node, Step, classify
+from passlens.ir import Change, Module, Node, Step, Value, classify
+from passlens.ir.operands import OperandIndex, Operands
 
 
 class Span:
@@ -16,6 +18,7 @@ class Span:
         self.latest = start.nodes.copy()
         """The last version of each node."""
         self._history: dict[int, tuple[list[int], list[Node | None]]] = {}
+        self._news: dict[int, list[tuple[Node, Operands]]] = {}
         for time, step in enumerate(steps, 1):
             for before, after in step.edits:
                 node = after or before
@@ -40,6 +43,28 @@ class Span:
     def versions(self, node: Node) -> Sequence[Node]:
         history = self._history.get(node.id)
         return (node,) if history is None else [version for version in history[1] if version is not None]
+
+    def news(self, node: Node) -> Sequence[tuple[Node, Operands]]:
+        """Each version with its operands; of a wide node, only those that the version before did not have there."""
+        if node.id not in self._history:
+            return ((node, node.inputs),)
+        if node.id not in self._news:
+            versions, index = self.versions(node), OperandIndex()
+            self._news[node.id] = [
+                (new, new.inputs if (moved := index.moved(old, new)) is None else tuple(new.inputs[at] for at in moved))
+                for old, new in pairwise((None, *versions))
+                if new is not None
+            ]
+        return self._news[node.id]
+
+    def operands(self, node: Node) -> Iterable[Value]:
+        """What any version reads, each value once."""
+        return {value: None for _, operands in self.news(node) for value in operands if value is not None}
+
+    def references(self, node: Node) -> list[int]:
+        """The nodes that any version reads or links to."""
+        links = (link.node for version in self.versions(node) for link in version.links)
+        return [*(value.node for value in self.operands(node)), *links]
 
     def nodes_at(self, time: int) -> Iterator[Node]:
         return (node for node_id in self.latest if (node := self.at(node_id, time)) is not None)

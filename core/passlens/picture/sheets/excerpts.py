@@ -47,7 +47,7 @@ def _neighbours(span: Span, hints: Hints, nodes: Sequence[int], most: int) -> tu
     edited = span.changes(0, len(span.steps))
     readers: dict[int, list[int]] = {node: [] for node in nodes}
     for reader in span.latest.values():
-        for read in (read for version in span.versions(reader) for read in version.references() if read in core):
+        for read in core.intersection(span.references(reader)):
             readers[read].append(reader.id)
 
     def carded(others: Iterable[int]) -> list[int]:
@@ -58,7 +58,7 @@ def _neighbours(span: Span, hints: Hints, nodes: Sequence[int], most: int) -> tu
     kept: list[int] = []
     passed: set[int] = set()
     for node in nodes:
-        sources = (read for version in span.versions(span.latest[node]) for read in version.references())
+        sources = span.references(span.latest[node])
         # Who else reads a node that the steps merely look at says nothing about the change.
         is_bystander = node not in edited and not core.isdisjoint(edited)
         for side in (carded(sources), carded(each for each in readers[node] if not is_bystander or each in edited)):
@@ -67,5 +67,6 @@ def _neighbours(span: Span, hints: Hints, nodes: Sequence[int], most: int) -> tu
     # A reader that is rewired comes with what it now reads, or it would seem to be left with nothing.
     for reader_id in [node for node in dict.fromkeys(kept) if edited.get(node) is Change.REWIRED]:
         old, *_, new = span.versions(span.latest[reader_id])
-        kept += carded(read for read in new.references() if read not in old.references())[:most]
+        read_before = set(old.references())
+        kept += carded(read for read in new.references() if read not in read_before)[:most]
     return kept, len(passed.difference(kept))
