@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property, partial
 
 from passlens.ir import Change, Group, Node, Outcome, Remark, Role, classify
+from passlens.ir.operands import OperandIndex
 from passlens.picture import metrics
 from passlens.picture.faces import card_height, place_cells, type_label
 from passlens.picture.items import Item, Use, Wire
@@ -107,13 +108,20 @@ class Comparison:
         old, new = self._span.at(node_id, self.before), self._span.at(node_id, self.after)
         change = classify(old, new)
         if old is not None and new is not None and change in QUIET:
-            for index in range(max(len(old.inputs), len(new.inputs))):
+            moved = OperandIndex().moved(old, new)
+            is_enough = moved is not None and not self._edits_constants
+            for index in moved or () if is_enough else range(max(len(old.inputs), len(new.inputs))):
                 was, now = self._constant(old, index, self.before), self._constant(new, index, self.after)
                 if was is not None and now is not None and was is not now:
                     if was.attrs != now.attrs and self.constant_differs(node_id, index):
                         return Change.CHANGED
                     change = max(change, Change.ANNOTATED, key=LOUDNESS.__getitem__)
         return change
+
+    @cached_property
+    def _edits_constants(self) -> bool:
+        versions = (self._span.at(node, time) for node in self.changes for time in (self.before, self.after))
+        return any(version is not None and self.layout.hints.is_inline(version) for version in versions)
 
     def _constant(self, reader: Node | None, index: int, time: int) -> Node | None:
         value = None if reader is None else reader.input(index)
