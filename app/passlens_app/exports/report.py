@@ -58,7 +58,7 @@ class _Report:
         self._subject, self._checks, self._page = subject, checks, Page()
         self._session, self._summary = subject.session, subject.timeline.summary
         self._arrangement = Arrangement(horizontal=horizontal or subject.place.arrangement.horizontal)
-        self._active = [row for row in self._summary.rows if row.steps or row.status is Status.FAILED]
+        self._active = [row for row in self._summary.rows if _is_active(row)]
         whole = self._view(WHOLE)
         self._result = replace(whole, start=whole.end, before=whole.end)
         subject.require_what_if(self._result)
@@ -120,11 +120,10 @@ class _Report:
         nodes, listed, idle = summary.nodes_before, list[list[Content]](), list[list[Content]]()
         for row in summary.rows:
             nodes += row.node_change
-            is_active = bool(row.steps) or row.status is Status.FAILED
             name = exporting.run_name(row)
             steps = f"{row.steps:,}" if row.status is Status.RAN else row.status.value
             cells: list[Content] = [name, steps, signed(row.node_change), f"{nodes:,}", row.summary]
-            if is_active:
+            if _is_active(row):
                 listed.append([tag("a", name, href=f"#{self._anchor(row)}"), *cells[1:]])
             else:
                 cells[2:4] = "", ""
@@ -200,6 +199,10 @@ class _Report:
             yield tag("p", "There are none.", style="ink-muted")
         yield from map(_finding, findings[:MOST_ROWS])
         yield _more(len(findings) - MOST_ROWS)
+
+
+def _is_active(row: PassRow) -> bool:
+    return bool(row.steps) or row.status is Status.FAILED
 
 
 def _long_table(columns: dict[str, str], rows: Sequence[Sequence[Content]]) -> Iterator[Content]:

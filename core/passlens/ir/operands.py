@@ -41,19 +41,14 @@ class OperandIndex:
         return inputs
 
     def moved(self, old: Node | None, new: Node | None) -> list[int] | None:
-        """The indexes at which two versions of a wide node differ. None if all their references must be compared."""
-        if old is None or new is None or len(old.inputs) <= WIDE:
+        """As `moved_operands`, but free for the latest edit."""
+        if old is None or new is None or old.links is not new.links:
             return None
-        was, now = old.inputs, new.inputs
-        if len(was) != len(now) or old.links is not new.links:
-            return None
-        if was is now:
-            return []
-        if self._latest[0] is not was or self._latest[1] is not now:
-            runs = (at for at in range(0, len(was), _RUN) if was[at : at + _RUN] != now[at : at + _RUN])
-            places = [index for at in runs for index in range(at, min(at + _RUN, len(was))) if was[index] != now[index]]
-            self._latest = was, now, places
-        return self._latest[2]
+        if self._latest[0] is old.inputs and self._latest[1] is new.inputs:
+            return self._latest[2]
+        if places := moved_operands(old, new):
+            self._latest = old.inputs, new.inputs, places
+        return places
 
     def follow(self, old: Node, new: Node, moved: list[int]) -> None:
         if (entry := self._places.get(old.id)) and entry[0] is old.inputs:
@@ -61,6 +56,17 @@ class OperandIndex:
                 entry[1][old.inputs[index]].remove(index)
                 entry[1].setdefault(new.inputs[index], set()).add(index)
             self._places[old.id] = new.inputs, entry[1]
+
+
+def moved_operands(old: Node, new: Node) -> list[int] | None:
+    """The indexes at which two versions of a wide node differ. None if all their references must be compared."""
+    was, now = old.inputs, new.inputs
+    if len(was) <= WIDE or len(was) != len(now) or old.links is not new.links:
+        return None
+    if was is now:
+        return []
+    runs = (at for at in range(0, len(was), _RUN) if was[at : at + _RUN] != now[at : at + _RUN])
+    return [index for at in runs for index in range(at, min(at + _RUN, len(was))) if was[index] != now[index]]
 
 
 def read_at(node: Node, places: list[int] | None) -> list[int]:

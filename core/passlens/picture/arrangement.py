@@ -19,12 +19,6 @@ class Folding(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=Tru
     def with_scope(self, scope: Scope, folded: bool) -> Folding:
         return self if self.is_folded(scope) == folded else Folding(self.depth, self.toggled ^ {scope})
 
-    def revealing(self, scope: Scope) -> Folding:
-        folding = self
-        for depth in range(1, len(scope) + 1):
-            folding = folding.with_scope(scope[:depth], False)
-        return folding
-
 
 class Arrangement(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
     graph: int | None = None

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property, partial
 
 from passlens.ir import Change, Group, Node, Outcome, Remark, Role, classify
-from passlens.ir.operands import OperandIndex
+from passlens.ir.operands import moved_operands
 from passlens.picture import metrics
 from passlens.picture.faces import card_height, place_cells, type_label
 from passlens.picture.items import Item, Use, Wire
@@ -86,15 +86,17 @@ class Comparison:
         self._span = layout.span
         self.overlays = {Side.BEFORE: overlays[0], Side.AFTER: overlays[1], Side.OVERLAY: overlays[1]}
         self.changes = self._span.changes(before, after)
+        readers = (reader for node in self.changes for reader in layout.cards.readers_of.get(node, ()))
+        self._touched = {*self.changes, *readers}
         self._own: dict[Item, Change] = {}
         self._inside: Counter[Item] = Counter()
         self._mark_cards()
-        self._problems = {side: self._count_problems(overlay) for side, overlay in self.overlays.items()}
+        earlier, later = map(self._count_problems, overlays)
+        self._problems = {Side.BEFORE: earlier, Side.AFTER: later, Side.OVERLAY: later}
 
     def _mark_cards(self) -> None:
         cards = self.layout.cards
-        readers = (reader for node in self.changes for reader in cards.readers_of.get(node, ()))
-        for node in {*self.changes, *readers}:
+        for node in self._touched:
             item = cards.item_of.get(node)
             if item is None or item.kind is Kind.OUTER or (change := self.change_of(node)) is Change.NONE:
                 continue
@@ -108,15 +110,17 @@ class Comparison:
         old, new = self._span.at(node_id, self.before), self._span.at(node_id, self.after)
         change = classify(old, new)
         if old is not None and new is not None and change in QUIET:
-            moved = OperandIndex().moved(old, new)
-            is_enough = moved is not None and not self._edits_constants
-            for index in moved or () if is_enough else range(max(len(old.inputs), len(new.inputs))):
+            for index in self._operands_to_compare(old, new):
                 was, now = self._constant(old, index, self.before), self._constant(new, index, self.after)
                 if was is not None and now is not None and was is not now:
                     if was.attrs != now.attrs and self.constant_differs(node_id, index):
                         return Change.CHANGED
                     change = max(change, Change.ANNOTATED, key=LOUDNESS.__getitem__)
         return change
+
+    def _operands_to_compare(self, old: Node, new: Node) -> Iterable[int]:
+        moved = moved_operands(old, new)
+        return range(max(len(old.inputs), len(new.inputs))) if moved is None or self._edits_constants else moved
 
     @cached_property
     def _edits_constants(self) -> bool:
@@ -153,8 +157,7 @@ class Comparison:
 
     def counts(self) -> dict[Change, int]:
         """Of the operators that differ, in any graph. A constant counts with the card that it is in."""
-        readers = (reader for node in self.changes for reader in self.layout.cards.readers_of.get(node, ()))
-        nodes = (self._span.latest[node] for node in {*self.changes, *readers})
+        nodes = (self._span.latest[node] for node in self._touched)
         return dict(Counter(self.change_of(n.id) for n in nodes if n.op and not self.layout.hints.is_inline(n)))
 
     def marks(self) -> tuple[Mark, ...]:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 
 from passlens.ir import Change, Module, Node, Step, Value, classify
-from passlens.ir.operands import OperandIndex, Operands
+from passlens.ir.operands import Operands, moved_operands
 
 
 class Span:
@@ -49,12 +49,11 @@ class Span:
         if node.id not in self._history:
             return ((node, node.inputs),)
         if node.id not in self._news:
-            versions, index = self.versions(node), OperandIndex()
-            self._news[node.id] = [
-                (new, new.inputs if (moved := index.moved(old, new)) is None else tuple(new.inputs[at] for at in moved))
-                for old, new in pairwise((None, *versions))
-                if new is not None
-            ]
+            versions = self.versions(node)
+            news = self._news[node.id] = [(versions[0], versions[0].inputs)]
+            for old, new in pairwise(versions):
+                moved = moved_operands(old, new)
+                news.append((new, new.inputs if moved is None else tuple(new.inputs[at] for at in moved)))
         return self._news[node.id]
 
     def operands(self, node: Node) -> Iterable[Value]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from passlens.ir import Change, Node, Role, Step
 from passlens.ir.module import file_order
-from passlens.ir.operands import OperandIndex, read_at
+from passlens.ir.operands import moved_operands, read_at
 from passlens.picture.comparison import QUIET, Comparison, Overlay
 from passlens.picture.layout import Layout
 
@@ -134,7 +134,7 @@ class _StepReader:
             old, new = versions[0].attrs, versions[-1].attrs
             keys = [] if old is new else sorted(key for key in {*old, *new} if old.get(key) != new.get(key))
             # Of a wide node, only the operands that the step changes.
-            moved = OperandIndex().moved(versions[0], versions[-1])
+            moved = moved_operands(versions[0], versions[-1])
             reads = [tuple(sorted(names[each] for each in read_at(v, moved) if each in names)) for v in versions]
             described.append((name, tuple(keys), tuple(reads)))
         return tuple(sorted(described))
