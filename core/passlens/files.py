@@ -3,7 +3,7 @@
 import errno
 import os
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from io import BufferedReader
 from pathlib import Path
@@ -53,6 +53,15 @@ def read_text(path: Path) -> str:
 def real_path(path: Path) -> Path:
     """As `Path.resolve`, which fails on a loop of links in some Pythons."""
     return Path(os.path.realpath(path))
+
+
+def is_among(path: Path, others: Iterable[Path]) -> bool:
+    """Whether one of the others is the same file, by any name."""
+    for other in others:
+        with suppress(OSError, ValueError):
+            if real_path(path) == real_path(other) or path.samefile(other):
+                return True
+    return False
 
 
 def is_stream(path: Path) -> bool:

@@ -140,6 +140,12 @@ def test_csv_does_not_overwrite_the_model(tmp_path):
     assert check("--csv", file, file=file).status == 2
 
 
+def test_csv_does_not_overwrite_the_config(tmp_path):
+    (config := tmp_path / "passes.json").write_text("{}")
+    outcome = passlens_command("check", EXAMPLE, "--target", "dpico", "--config", config, "--csv", config)
+    assert (outcome.status, "which is an input" in outcome.err, config.read_text()) == (2, True, "{}")
+
+
 def test_onednn_says_why_it_fused_and_why_not(tmp_path):
     (path := tmp_path / "model.onnxtxt").write_text(
         '<ir_version: 8, opset_import: ["": 17]> g (float[1, 1, 4, 4] x) => (float[1, 1, 4, 4] y, float[1, 1, 4, 4] z)'

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from passlens.errors import InputError
-from passlens.files import real_path
+from passlens.files import is_among
 from passlens.wording import counted
 from passlens_app.options import FILE, json_option, offload_options, pipeline_options
 from passlens_app.terminal import plain, print_json, print_line, print_message, print_table
@@ -71,7 +71,7 @@ def command(
     prints_csv = str(csv_path) == "-"
     if prints_csv and as_json:
         raise InputError("--json and '--csv -' cannot both be printed. Give --csv a file.")
-    if csv_path and real_path(csv_path) in (real_path(file), real_path(Path(target or ""))):
+    if csv_path and is_among(csv_path, [file, Path(target or ""), Path(pipeline.get("config") or "")]):
         raise InputError(f"--csv would overwrite {csv_path}, which is an input.")
     document = Document(file, mapped=True)
     config = document.configure(**pipeline)  # First, since a plugin may bring the target.

@@ -18,6 +18,7 @@ from passlens.debugger.session import Session
 from passlens.debugger.timeline import Timeline
 from passlens.debugger.workspace import Desk, Place, Workspace, is_workspace
 from passlens.errors import InputError
+from passlens.files import is_among
 from passlens.picture.arrangement import Arrangement
 from passlens_app.launch import given_options
 from passlens_app.terminal import print_message
@@ -57,7 +58,8 @@ class Subject:
         if what_if and not desk.target:
             raise InputError("A what-if needs --target.")
         named = [each for each in (desk.target, pipeline.get("config")) if each]
-        require_no_input(output, [file, *paths, *map(Path, named), *filter(None, other_inputs)])
+        if is_among(output, [file, *paths, *map(Path, named), *filter(None, other_inputs)]):
+            raise InputError(f"{output} is an input, so it is not overwritten. Choose another name.")
         if not output.absolute().parent.is_dir():
             raise InputError(f"Cannot write {output}: there is no folder {output.parent}.")
         document = Pair(paths[0], paths[1], mapped=True) if paths[1:] else Document(paths[0], mapped=True)
@@ -87,13 +89,3 @@ class Subject:
         if error := self.timeline.summary.error:
             print_message(f"{error.pass_name} failed: {error.message}")
         return 1 if error else 0
-
-
-def require_no_input(output: Path, inputs: Iterable[Path]) -> None:
-    for path in inputs:
-        try:
-            is_same = output.samefile(path)
-        except (OSError, ValueError):
-            continue
-        if is_same:
-            raise InputError(f"{output} is an input, so it is not overwritten. Choose another name.")

@@ -14,6 +14,7 @@ from passlens.dialects.onnx.verify.sampling import Sampler
 from passlens.dialects.onnx.writer import write_model
 from passlens.dialects.verifier import Request
 from passlens.errors import InputError
+from passlens.files import is_among
 from passlens.ir import Editor, Module, Port, Role, Step, Value
 from passlens.passes import Trace
 
@@ -71,7 +72,7 @@ def _paths(trace: Trace, request: Request, *models: Path) -> list[Path]:
         raise InputError(f"Cannot save a model as {models[0]}: its inputs go by that name. End it in .onnx.")
     given = [source.external.model, *source.external.paths, request.inputs]
     for path in paths:
-        if any(isinstance(each, Path) and each.resolve() == path.resolve() for each in given):
+        if is_among(path, (each for each in given if isinstance(each, Path))):
             raise InputError(f"The reproducer would overwrite {path}, which is an input. Choose another name.")
     return paths
 
