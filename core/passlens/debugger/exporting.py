@@ -194,17 +194,16 @@ class _Teller:
         remarks = [*scenery.remarks, *(each for placement in scenery.placements or () for each in placement.problems)]
         placed = [(each, None) for each in remarks if each.node in badged and each.message not in told]
         found = [each for each in tables.findings(placed, scenery.span.latest) if each.outcome is not Outcome.NOTE]
-        lines = [
-            (
-                f"{'!' if each.outcome.is_problem else '?'}  {each.hits[0].title}: {each.hits[0].text}"
-                + (f" ({times(each.count)})" if each.count > 1 else ""),
-                "text",
-            )
-            for each in found[:MOST_FINDINGS]
-        ]
-        return lines + [(f"… and {counted(len(found) - len(lines), 'more cause')}.", "muted")] * (
-            len(found) > len(lines)
+        # Several passes may decline one node in the same words.
+        texts = dict.fromkeys(
+            f"{'!' if each.outcome.is_problem else '?'}  {each.hits[0].title}: {each.hits[0].text}"
+            + (f" ({times(each.count)})" if each.count > 1 else "")
+            for each in found
         )
+        lines = [(text, "text") for text in texts][:MOST_FINDINGS]
+        if more := len(texts) - len(lines):
+            lines.append((f"… and {counted(more, 'more cause')}.", "muted"))
+        return lines
 
     def _notes_not_in(self, figures: list[Figure]) -> list[Phrase]:
         pieces = (piece for figure in figures for pane in figure.panes for piece in pane.pieces)

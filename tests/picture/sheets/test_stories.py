@@ -216,4 +216,6 @@ def test_no_picture_of_an_example_is_cropped_or_overlaps(example):
         for extent, horizontal in ((Extent.SUMMARY, False), (Extent.CHANGES, True)):
             story = run.story(position, extent=extent, horizontal=horizontal)
             assert story.figures or extent is Extent.CHANGES
+            findings = [text for text, _ in story.footnotes if text.startswith(("!", "?"))]
+            assert len(findings) == len(set(findings))
             assert_uncropped(pickle.loads(pickle.dumps(compose(story))))
