@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from passlens.ir.module import Module
 from passlens.ir.node import NO_ATTRS, NO_GRAPH, Group, Node, Port, Role, Value
-from passlens.ir.operands import read_at
+from passlens.ir.operands import moved_operands, read_at, with_operands
 from passlens.ir.step import Step
 
 
@@ -58,23 +58,23 @@ class Editor:
         node = self.module[node.id]
         if index >= len(node.inputs):
             return self.update(node, inputs=(*node.inputs, *[None] * (index - len(node.inputs)), value))
-        places = [range(len(node.inputs))[index]]
-        return self.update(node, inputs=self.module.operand_index.with_operand(node, places, value))
+        return self.update(node, inputs=with_operands(node.inputs, {index: value}))
 
     def redirect(self, old: Value, new: Value) -> None:
         """Makes every reader of `old`, in any graph, read `new`; except the maker of `new`, which may wrap `old`."""
         index = self.module.operand_index
         for user in self.module.users(old.node):
             if user.id != new.node and (places := index.places(user, old)):
-                self.put(replace(user, inputs=index.with_operand(user, places, new)))
+                self.put(replace(user, inputs=with_operands(user.inputs, dict.fromkeys(places, new))))
 
     def redirect_all(self, moves: Mapping[Value, Value]) -> None:
         """Makes the readers of each key read its value, with one edit to each reader."""
-        module = self.module
-        for user in sorted({user for old in moves for user in module.user_ids(old.node)}):
-            inputs = module[user].inputs
-            if (moved := tuple([moves.get(value, value) if value else None for value in inputs])) != inputs:
-                self.put(replace(module[user], inputs=moved))
+        changes: dict[Node, dict[int, Value]] = {}
+        for old, new in moves.items():
+            for user, index in self.module.uses(old) if old != new else ():
+                changes.setdefault(user, {})[index] = new
+        for user in sorted(changes, key=lambda user: user.id):
+            self.put(replace(user, inputs=with_operands(user.inputs, changes[user])))
 
     def remove(self, node: Node) -> None:
         """Removes a node; for a graph, with all that is in it."""
@@ -96,9 +96,9 @@ class Editor:
 
     def released(self) -> list[int]:
         """The ids of all that the nodes edited so far may have let go of: where a sweep should start."""
-        nodes, index = self.module.nodes, self.module.operand_index
+        nodes = self.module.nodes
         edited = ((old, nodes.get(old.id)) for old in self._before.values() if old is not None)
-        return [target for old, new in edited for target in read_at(old, index.moved(old, new))]
+        return [target for old, new in edited for target in read_at(old, moved_operands(old, new))]
 
     def group(self, group: Group) -> None:
         self._groups.append(group)
@@ -135,7 +135,7 @@ class Editor:
             or after.links is not before.links
             or after.graph != before.graph
         ):
-            self._check_references(after, self.module.operand_index.moved(before, after))
+            self._check_references(after, moved_operands(before, after))
         if before is not None and (after is None or len(after.outputs) < len(before.outputs)):
             if self.module.is_used(before.id):
                 for user in self.module.users(before.id):

@@ -7,7 +7,7 @@ from operator import attrgetter
 from typing import Any
 
 from passlens.ir.node import NO_GRAPH, Group, Node, Port, Role, Type, Value
-from passlens.ir.operands import WIDE, OperandIndex, read_at
+from passlens.ir.operands import WIDE, OperandIndex, moved_operands, read_at
 from passlens.ir.step import Step
 
 file_order = attrgetter("order", "id")
@@ -187,7 +187,7 @@ class Module:
         else:
             rewired = old.inputs is not new.inputs or old.links is not new.links
             refiled = old.graph != new.graph or old.op != new.op
-            if rewired and len(old.inputs) > WIDE and (moved := self.operand_index.moved(old, new)) is not None:
+            if rewired and len(old.inputs) > WIDE and (moved := moved_operands(old, new)) is not None:
                 self.operand_index.follow(old, new, moved)
         if old is not None:
             if new is None:

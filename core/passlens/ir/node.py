@@ -10,6 +10,8 @@ from typing import Any
 
 from msgspec import Struct
 
+from passlens.ir.long_tuple import LongTuple
+
 NO_GRAPH = -1
 NO_ATTRS: Mapping[str, Any] = MappingProxyType({})
 
@@ -56,6 +58,10 @@ class Value(Struct, frozen=True, gc=False):
     index: int = 0
 
 
+Operands = tuple[Value | None, ...] | LongTuple[Value | None]
+"""The editor gives a very wide node a `LongTuple`, so that each of its versions takes room only for what changed."""
+
+
 class Link(Struct, frozen=True, gc=False):
     """A reference that carries no data: to a branch, a function, or another node."""
 
@@ -76,7 +82,7 @@ class Node(Struct, frozen=True, gc=False, eq=False):
     op: str = ""
     """Empty for a bare value, such as an input or a weight. Node counts are of the nodes that have an operator."""
     name: str = ""
-    inputs: tuple[Value | None, ...] = ()
+    inputs: Operands = ()
     """None stands for an optional operand that is left out."""
     outputs: tuple[Port, ...] = ()
     attrs: Mapping[str, Any] = NO_ATTRS

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from passlens.ir import Module, Role, Step
+from passlens.ir.operands import moved_operands
 from passlens.passes.trace import Trace
 
 
@@ -72,8 +73,8 @@ class _Handover:
         for before, after in step.changed:
             # The root of a match that is edited in place has taken in the producers that it no longer reads.
             takes_in = after.id in step.matched[:1] and not step.inferred
-            for index, old in enumerate(before.inputs):
-                if old is not None and old.node in self.removed:
+            for index in moved_operands(before, after) or range(len(before.inputs)):
+                if (old := before.inputs[index]) is not None and old.node in self.removed:
                     new = after.input(index)
                     is_own = new is None or (takes_in and new.node not in self.added)
                     self.heirs.setdefault(old.node, after.id if is_own or new is None else new.node)

@@ -5,7 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 
 from passlens.ir import Change, Module, Node, Step, Value, classify
-from passlens.ir.operands import Operands, moved_operands
+from passlens.ir.node import Operands
+from passlens.ir.operands import moved_operands
 
 
 class Span:

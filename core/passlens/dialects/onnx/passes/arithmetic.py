@@ -1,5 +1,6 @@
 """Arithmetic and logic that change nothing."""
 
+from collections.abc import Iterable
 from functools import lru_cache
 from typing import Any
 
@@ -92,7 +93,7 @@ def _where_sign_of_zero_matters(context: PassContext) -> set[int]:
     return set(post_order(watched, sources))
 
 
-def _watched_operands(facts: Facts, node: Node) -> tuple[Value | None, ...]:
+def _watched_operands(facts: Facts, node: Node) -> Iterable[Value | None]:
     if node.links or facts.obstacle(node) or (node.role is Role.OUTPUT and node.graph != facts.module.root):
         return node.inputs
     if node.op == "Div":
