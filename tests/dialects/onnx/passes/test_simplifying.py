@@ -75,7 +75,8 @@ CONSTANTS = {
         ("t = Cast<to=10>(x) r = Cast<to=1>(t)", 3, "Cast Cast"),
         ("t = Cast<to=7>(x) r = Cast<to=1>(t)", 3, "Cast Cast"),
         ("b = Cast<to=9>(x) t = Cast<to=7>(b) r = Cast<to=1>(t)", 3, "Cast Cast"),
-        ("r = Add(zero, x)", 3, ""),
+        ("r = Add(minus_zero, x)", 3, ""),
+        ("r = Add(zero, x)", 3, "Add"),
         ("r = Sub(zero, x)", 3, "Sub"),
         ("r = Add(x, tiny)", 3, "Add"),
         ("r = Mul(x, one_row)", 3, ""),
@@ -96,10 +97,49 @@ def test_what_is_left(body, rank, left):
     assert optimize(proto, sizes=[{"N": size} for size in (0, 1, 5)]).ops == f"{left} Tanh".strip()
 
 
-@pytest.mark.parametrize(("op", "term", "stays"), [("Add", 0.0, True), ("Add", -0.0, False), ("Sub", 0.0, False)])
-def test_the_sign_of_zero_is_kept_where_it_can_be_seen(op, term, stays):
-    proto = model(f"(float[2] x) => (float[2] y) {{ s = {op}(x, c) n = Neg(s) y = Reciprocal(n) }}", c=term)
-    assert (op in optimize(proto, {"x": np.array([-0.0, 0.0], np.float32)}).ops) == stays
+def signs(proto, feeds):
+    return np.signbit(execute(proto, feeds)[0]).tolist()
+
+
+@pytest.mark.parametrize(
+    ("body", "left"),
+    [
+        ("y = Add(x, zero)", "Add"),
+        ("y = Sub(x, minus_zero)", "Sub"),
+        ("s = Add(x, minus_zero) y = Neg(s)", "Neg"),
+        ("s = Sub(x, zero) y = Neg(s)", "Neg"),
+        ("s = Add(x, zero) y = Tanh(s)", "Add Tanh"),
+        ("s = Add(x, zero) r = Reciprocal(s) y = Exp(r)", "Add Reciprocal Exp"),
+        ("s = Add(x, zero) y = Exp(s)", "Exp"),
+        ("s = Add(x, zero) y = Add(s, tiny)", "Add"),
+        ("s = Add(x, zero) y = Add(s, zero)", "Add Add"),
+        ("s = Add(x, zero) i = Cast<to=7>(s) y = Cast<to=1>(i)", "Cast Cast"),
+        ("a = Abs(x) y = Add(a, zero)", "Abs"),
+        ("i = Cast<to=7>(x) f = Cast<to=1>(i) y = Add(f, zero)", "Cast Cast"),
+    ],
+)
+def test_the_sign_of_zero_is_kept_where_it_can_be_seen(body, left):
+    proto = model(f"(float[2] x) => (float[2] y) {{ {body} }}", **CONSTANTS)
+    feeds = {"x": np.array([-0.0, 0.0], np.float32)}
+    result = optimize(proto, feeds)
+    assert result.ops == left
+    assert signs(result.model, feeds) == signs(proto, feeds)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "Celu(c)",
+        "Selu(c)",
+        "Clip(c, zero)",
+        "Clip(c, minus_zero)",
+        "PRelu(c, c)",
+        "ReduceSum(c, i0)",
+    ],
+)
+def test_folding_keeps_the_sign_of_zero(call):
+    proto = model(f"() => (float[?, 2] y) {{ y = {call} }}", c=[[-0.0, 0.0], [-0.0, 0.0]], **CONSTANTS)
+    assert signs(optimize(proto).model, {}) == signs(proto, {})
 
 
 @pytest.mark.parametrize(

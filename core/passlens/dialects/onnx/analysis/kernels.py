@@ -144,7 +144,9 @@ def _clip(operation: Operation, inputs: Inputs, x: Array, low: Any = None, high:
     limits = np.finfo(x.dtype) if x.dtype.kind == "f" else np.iinfo(x.dtype)
     low = operation.attrs.get("min", limits.min) if low is None else low.reshape(())
     high = operation.attrs.get("max", limits.max) if high is None else high.reshape(())
-    return np.minimum(np.maximum(x, low), high)
+    # Unlike `np.maximum`, this keeps the sign of a zero that equals a bound.
+    raised = np.where(x < low, low, x)
+    return np.where(raised > high, high, raised)
 
 
 def _reduction(function: Callable[..., Any]) -> Kernel:
@@ -226,6 +228,8 @@ KERNELS: dict[str, Kernel] = {
 }
 
 _SURE_OF_NAN = {*MOVING, "Add", "Sub", "Mul", "Div", "Neg", "Abs", "Sqrt", "IsNaN", "Equal", "Where", "Cast"}
+_UNSURE_OF_ZEROS = {"Celu", "LayerNormalization", "PRelu", "ReduceMean", "ReduceSum", "Selu"}
+"""From -0.0, ONNX Runtime gets to the other zero than NumPy does."""
 
 BY_REFERENCE = frozenset(
     """ArgMax ArgMin BlackmanWindow Celu Compress Conv CumSum DepthToSpace Einsum Elu EyeLike GatherElements GatherND
@@ -284,12 +288,18 @@ def _run(operation: Operation, inputs: Inputs, arrays: Sequence[Array | None]) -
     floats = [array for array in arrays if array is not None and array.dtype.kind == "f"]
     if op not in _SURE_OF_NAN and any(np.isnan(unrepeated(array)).any() for array in floats):
         raise UndecidedError("an operand holds NaN, on which runtimes differ")
-    if op in BY_REFERENCE:
-        return _by_reference(operation, arrays)
-    result = KERNELS[op](operation, inputs, *arrays)
+    result = _by_reference(operation, arrays) if op in BY_REFERENCE else KERNELS[op](operation, inputs, *arrays)
     if op in ELEMENTWISE:
-        return [np.broadcast_to(result, np.broadcast_shapes(*[array.shape for array in present]))]
-    return result if isinstance(result, list) else [result]
+        result = np.broadcast_to(result, np.broadcast_shapes(*[array.shape for array in present]))
+    results = result if isinstance(result, list) else [result]
+    if op in _UNSURE_OF_ZEROS and any(map(_has_minus_zero, floats)) and not unrepeated(results[0]).all():
+        raise UndecidedError("an operand holds -0.0, and runtimes differ on the sign of the result")
+    return results
+
+
+def _has_minus_zero(array: Array) -> bool:
+    held = unrepeated(array)
+    return bool(np.signbit(held[held == 0]).any())
 
 
 def _by_reference(operation: Operation, arrays: Sequence[Array | None]) -> list[Any]:

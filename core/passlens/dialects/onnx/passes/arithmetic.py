@@ -1,6 +1,5 @@
 """Arithmetic and logic that change nothing."""
 
-from collections.abc import Iterable
 from functools import lru_cache
 from typing import Any
 
@@ -9,19 +8,14 @@ import numpy as np
 from passlens.dialects.onnx.analysis import Facts, sizes
 from passlens.dialects.onnx.analysis.fact import MOST_ITEMS, Fact
 from passlens.dialects.onnx.analysis.kernels import COMPUTED_TYPES
-from passlens.dialects.onnx.passes.site import Site, current_facts, onnx_rule
+from passlens.dialects.onnx.passes.site import Site, onnx_rule
+from passlens.dialects.onnx.passes.zeros import shows_minus_zero
 from passlens.dialects.onnx.tensors import SparseTensor, StoredTensor
 from passlens.dialects.onnx.types import numpy_dtype
 from passlens.ir import ArrayTensor, Node, Role, Tensor, Value
-from passlens.ir.module import post_order
-from passlens.passes import ONLY_USE, Const, OneOf, Op, PassContext, Var
+from passlens.passes import ONLY_USE, Const, OneOf, Op, Var
 
 _NEUTRAL = {"Add": 0, "Sub": 0, "Mul": 1, "Div": 1, "Pow": 1, "And": True, "Or": False, "Xor": False}
-
-_BLIND_TO_SIGN_OF_ZERO = frozenset(
-    """Abs ArgMax ArgMin Cos Cosh Equal Exp Greater GreaterOrEqual IsInf IsNaN Less LessOrEqual Log LogSoftmax NonZero
-    Shape Sigmoid Size Softmax Softplus""".split()  # noqa: SIM905
-)
 
 
 def _is_all(tensor: Tensor, number: Any) -> bool:
@@ -36,15 +30,12 @@ def _is_all(tensor: Tensor, number: Any) -> bool:
 
 
 def _has_neutral_operand(facts: Facts, node: Node) -> bool:
+    neutral = _NEUTRAL[node.op]
     for value in node.inputs:
         source = value and facts.module.nodes[value.node]
         if source and source.role is Role.CONSTANT and not facts.obstacle(source):
             fact = facts[value]
-            if (
-                _fact_is_all(fact, _NEUTRAL[node.op])
-                if fact.data
-                else _is_all(source.attrs["value"], _NEUTRAL[node.op])
-            ):
+            if _fact_is_all(fact, neutral) if fact.data else _is_all(source.attrs["value"], neutral):
                 return True
     return False
 
@@ -67,8 +58,9 @@ def neutral_operand(site: Site) -> str:
     site.require(op != "Pow" or "float" in site.result.dtype, "runtimes raise integers by way of floats")
     if op in ("Add", "Sub") and "float" in constant.dtype:
         is_exact = (np.signbit(constant.compact().astype(np.float32)) == (op == "Add")).all()
-        matters = not is_exact and site.root.id in site.context.shared(_where_sign_of_zero_matters)
-        site.require(not matters, "it turns -0.0 into 0.0, and a later node can tell the two apart")
+        site.require(
+            is_exact or not shows_minus_zero(site, site["x"]), "it turns -0.0 into 0.0, and the results could show that"
+        )
     site.bypass(site["x"])
     return f"{op} with {str(_NEUTRAL[op]).lower()} changes nothing."
 
@@ -78,38 +70,6 @@ def _require_same_shape(site: Site, kept: Value, others: list[Value]) -> None:
         shape = site.shape(kept)
         widened = sizes.broadcast_shapes([shape, *map(site.shape, others)])
         site.require(widened == shape, "it may broadcast its operand to a larger shape")
-
-
-def _where_sign_of_zero_matters(context: PassContext) -> set[int]:
-    """The nodes from which a zero can reach one that tells 0.0 from -0.0, as 1/x does."""
-    module, facts = context.module, context.shared(current_facts)
-
-    def sources(node_id: int) -> list[int]:
-        node = module[node_id]
-        is_blind = node.op in _BLIND_TO_SIGN_OF_ZERO or _swamps_zero(facts, node)
-        return [] if is_blind else [value.node for value in node.inputs if value]
-
-    watched = [value.node for node in module.nodes.values() for value in _watched_operands(facts, node) if value]
-    return set(post_order(watched, sources))
-
-
-def _watched_operands(facts: Facts, node: Node) -> Iterable[Value | None]:
-    if node.links or facts.obstacle(node) or (node.role is Role.OUTPUT and node.graph != facts.module.root):
-        return node.inputs
-    if node.op == "Div":
-        return node.inputs[1:]
-    if node.op == "Pow":
-        exponent = facts[node.inputs[1]]
-        return () if exponent.data is not None and (exponent.array() >= 0).all() else node.inputs[:1]
-    if node.op in ("Cast", "CastLike"):
-        return node.inputs[:1] if facts[node.value()].dtype in ("string", "") else ()
-    return node.inputs if node.op in ("Reciprocal", "BitCast") else ()
-
-
-def _swamps_zero(facts: Facts, node: Node) -> bool:
-    """Whether it adds a constant that is nowhere zero, such as an epsilon."""
-    operands = [facts[value] for value in node.inputs] if node.op in ("Add", "Sub") else []
-    return any(fact.data is not None and fact.array().all() for fact in operands)
 
 
 @onnx_rule("double-negation", OneOf(Op("Neg", Op("Neg", Var("x"))), Op("Not", Op("Not", Var("x")))))
