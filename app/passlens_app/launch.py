@@ -41,6 +41,7 @@ class Launch:
         try:
             from passlens.debugger.timeline import WHOLE
             from passlens.debugger.workspace import Desk, Place, Workspace, is_workspace
+            from passlens.passes.config import Stored
 
             options = given_options(pipeline)
             if len(paths) > 1 or not is_workspace(paths[0]):
@@ -48,10 +49,8 @@ class Launch:
             workspace = Workspace.read(paths[0])
             workspace = workspace.with_input(moved_input) if moved_input else workspace
             workspace.require_inputs(paths[0])
-            options = {
-                "config": workspace.config if "plugins" in options else workspace.config_without_plugins,
-                **options,
-            }
+            config = workspace.config if "plugins" in options else workspace.config_without_plugins
+            options = {"config": Stored(config, paths[0]), **options}
             return cls(workspace.paths, options, workspace.desk, workspace.view, "", None, workspace, paths[0], worker)
         except BaseException:
             worker.stop()

@@ -64,6 +64,11 @@ def is_among(path: Path, others: Iterable[Path]) -> bool:
     return False
 
 
+def refuse_overwriting(output: Path | None, inputs: Iterable[Path | str | None]) -> None:
+    if output is not None and is_among(output, (Path(each) for each in inputs if each)):
+        raise InputError(f"{output} is an input, so it is not overwritten. Choose another name.")
+
+
 def is_stream(path: Path) -> bool:
     """Whether it is a pipe or a device, which has no place in a folder to take."""
     return _kind(path) not in (0, stat.S_IFREG, stat.S_IFDIR) or str(path) in STANDARD_OUTPUT

@@ -1,4 +1,4 @@
-"""Reads the files that users write by hand, with errors that name the place and suggest the nearest key."""
+"""The files that users edit by hand, read with errors that name the place and suggest the nearest key."""
 
 import json
 import re
@@ -10,7 +10,7 @@ import msgspec
 import msgspec.inspect
 
 from passlens.errors import InputError, unknown_name
-from passlens.files import read_text
+from passlens.files import read_text, write_text
 from passlens.json_text import decode_deep
 
 T = TypeVar("T")
@@ -19,6 +19,10 @@ _ESCAPE = re.compile(r"\\(?:\\|ud[89ab]..\\ud[c-f]..|(?P<half>ud[89a-f]..))", re
 
 def read_json(path: Path, levels: int = 0) -> Any:
     return parse_json(read_text(path), path, levels=levels)
+
+
+def write_json(path: Path, data: msgspec.Struct) -> None:
+    write_text(path, msgspec.json.format(msgspec.json.encode(data)).decode() + "\n")
 
 
 def parse_json(text: str, path: Path | str, *, levels: int = 0, allows_repeats: bool = False) -> Any:

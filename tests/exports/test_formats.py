@@ -7,6 +7,7 @@ from PySide6.QtSvg import QSvgRenderer
 
 from passlens.debugger import exporting
 from passlens.debugger.document import Document
+from passlens.debugger.session import Session
 from passlens.debugger.timeline import ORIGINAL, WHOLE, Timeline
 from passlens.picture.arrangement import Arrangement
 from passlens.picture.sheets.request import Request
@@ -27,7 +28,7 @@ def light(qapp):
 
 def sheet_of(path, position):
     document = Document(path)
-    session, summary = exporting.finished_session(document, document.configure())
+    session, summary = Session.finished(document, document.configure())
     return exporting.sheet(session, Timeline(summary).view(position, Arrangement()), position, Request())
 
 

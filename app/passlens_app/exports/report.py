@@ -8,6 +8,7 @@ from xml.etree.ElementTree import Element
 from msgspec.structs import replace
 
 from passlens.debugger import exporting
+from passlens.debugger.captions import run_name, subject_name
 from passlens.debugger.messages import Finding, Hit, PassRow, Position, View
 from passlens.debugger.timeline import ORIGINAL, WHOLE, position_of
 from passlens.debugger.verifying import StructuralError, Verdict, Verification
@@ -77,7 +78,7 @@ class _Report:
             "Findings": list(self._findings()),
         }
         anchors = {title: title.lower().replace(" ", "-") for title, parts in sections.items() if parts}
-        name, summary = exporting.subject_name(self._session.document), self._summary
+        name, summary = subject_name(self._session.document), self._summary
         ran = len({row.name for row in summary.rows if row.status in (Status.RAN, Status.FAILED)})
         figures = (
             f"{counted(summary.nodes_before, 'node')} before, {summary.nodes_after:,} after. "
@@ -120,7 +121,7 @@ class _Report:
         nodes, listed, idle = summary.nodes_before, list[list[Content]](), list[list[Content]]()
         for row in summary.rows:
             nodes += row.node_change
-            name = exporting.run_name(row)
+            name = run_name(row)
             steps = f"{row.steps:,}" if row.status is Status.RAN else row.status.value
             cells: list[Content] = [name, steps, signed(row.node_change), f"{nodes:,}", row.summary]
             if _is_active(row):

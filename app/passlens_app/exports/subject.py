@@ -11,14 +11,14 @@ from msgspec.structs import replace
 
 from passlens.debugger.difference import Pair
 from passlens.debugger.document import Document
-from passlens.debugger.exporting import finished_session
 from passlens.debugger.messages import Offload, Position, View
 from passlens.debugger.offloading import require_matches
 from passlens.debugger.session import Session
 from passlens.debugger.timeline import Timeline
 from passlens.debugger.workspace import Desk, Place, Workspace, is_workspace
 from passlens.errors import InputError
-from passlens.files import is_among
+from passlens.files import refuse_overwriting
+from passlens.passes.config import Stored
 from passlens.picture.arrangement import Arrangement
 from passlens_app.launch import given_options
 from passlens_app.terminal import print_message
@@ -51,15 +51,13 @@ class Subject:
             for changed in workspace.changed_inputs():
                 print_message(f"{changed} has changed since {file} was saved.")
             paths, desk, place = workspace.paths, workspace.desk, workspace.view
-            options = {"config": workspace.config, **options}
+            options = {"config": Stored(workspace.config, file), **options}
             if workspace.plugins and "plugins" not in options:
                 unrun = f"{file} names plugins, which run only if --plugin names them: {', '.join(workspace.plugins)}"
         desk = replace(desk, target=target or desk.target, what_if=replace(desk.what_if, **what_if))
         if what_if and not desk.target:
             raise InputError("A what-if needs --target.")
-        named = [each for each in (desk.target, pipeline.get("config")) if each]
-        if is_among(output, [file, *paths, *map(Path, named), *filter(None, other_inputs)]):
-            raise InputError(f"{output} is an input, so it is not overwritten. Choose another name.")
+        refuse_overwriting(output, [file, *paths, desk.target, pipeline["config"], *pipeline["plugins"], *other_inputs])
         if not output.absolute().parent.is_dir():
             raise InputError(f"Cannot write {output}: there is no folder {output.parent}.")
         document = Pair(paths[0], paths[1], mapped=True) if paths[1:] else Document(paths[0], mapped=True)
@@ -71,7 +69,7 @@ class Subject:
             print_message(unrun)
         if desk.target:
             Session(document).check_target(desk.target)
-        session, summary = finished_session(document, config)
+        session, summary = Session.finished(document, config)
         return cls(session, Timeline(summary), desk, place, bool(what_if))
 
     def view(self, position: Position, arrangement: Arrangement) -> View:

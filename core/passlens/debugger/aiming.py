@@ -8,7 +8,8 @@ from msgspec.structs import replace
 
 from passlens.debugger.messages import Aim, Crumb, Goal
 from passlens.debugger.stage import Scenery
-from passlens.ir import NO_GRAPH, Change, Role
+from passlens.ir import NO_GRAPH, Role
+from passlens.ir.step import QUIET
 from passlens.picture.arrangement import Arrangement
 from passlens.picture.framing import first_view
 from passlens.picture.items import Item
@@ -23,7 +24,7 @@ def subjects(scenery: Scenery) -> list[int]:
     comparison = scenery.comparison
     steps = scenery.span.steps[comparison.before : comparison.after]
     matched = [node for node in steps[0].matched if node in scenery.span.latest] if len(steps) == 1 else []
-    loud = [node for node, change in comparison.changes.items() if change not in (Change.ANNOTATED, Change.REWIRED)]
+    loud = [node for node, change in comparison.changes.items() if change not in QUIET]
     return matched + loud + [node for step in steps for group in step.groups for node in group.nodes[:1]]
 
 

@@ -11,6 +11,7 @@ from passlens.dialects import dialect_named, dialect_of
 from passlens.errors import InputError
 from passlens.ir import Module, Remark
 from passlens.passes import Config, Failure, Registry, Trace, run_pipeline
+from passlens.passes.config import Stored
 from passlens.passes.lineage import origin_names
 from passlens.schema import parse_json
 
@@ -71,7 +72,7 @@ class Document:
     def configure(
         self,
         *,
-        config: Config | PathArgument | None = None,
+        config: Config | Stored | PathArgument | None = None,
         passes: Sequence[str] | None = None,
         enable: Iterable[str] = (),
         disable: Iterable[str] = (),
@@ -85,7 +86,9 @@ class Document:
         """
         self._config_remarks = []
         file, enable, disable = None, list(enable), list(disable)
-        if isinstance(config, str) and config.lstrip().startswith("{"):
+        if isinstance(config, Stored):
+            config, file = config
+        elif isinstance(config, str) and config.lstrip().startswith("{"):
             config = Config.from_json(parse_json(config, "--config"), "--config")
         elif config is not None and not isinstance(config, Config):
             config, self._config_remarks = self.dialect.read_config(file := Path(config))

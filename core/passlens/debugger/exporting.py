@@ -1,57 +1,34 @@
 """Turns a view of a session into a sheet to export. A front end only has to paint it."""
 
-import queue
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
 from msgspec.structs import replace
 
-from passlens.debugger import aiming, placing, tables
-from passlens.debugger.difference import Pair
-from passlens.debugger.document import Document
-from passlens.debugger.messages import OffloadSummary, PassRow, Position, Summary, View
+from passlens.debugger import aiming, placing
+from passlens.debugger.captions import Caption, run_name
+from passlens.debugger.messages import OffloadSummary, Position, View
 from passlens.debugger.session import Session
 from passlens.debugger.stage import Scenery
-from passlens.debugger.summary import summarize
-from passlens.debugger.timeline import ORIGINAL, WHOLE, Timeline
+from passlens.debugger.timeline import ORIGINAL
 from passlens.errors import InputError, unknown_name
-from passlens.ir import Change, Node, Outcome, Remark, Role
-from passlens.passes import Config, Status
+from passlens.ir import Node, Outcome, Remark, Role
 from passlens.picture.arrangement import Arrangement, Folding
 from passlens.picture.scene import Box, Kind, Side, oriented
-from passlens.picture.sheets.composing import compose, times
+from passlens.picture.sheets.composing import compose
 from passlens.picture.sheets.digest import MOST_FIGURES, Digest, left_out, place_of
 from passlens.picture.sheets.excerpts import excerpt
 from passlens.picture.sheets.panes import panes_of
-from passlens.picture.sheets.repeats import SIGNS
 from passlens.picture.sheets.request import Extent, Request, Room
 from passlens.picture.sheets.sheet import Figure, Phrase, Sheet, Story
 from passlens.picture.span import Span
-from passlens.wording import counted, signed
+from passlens.wording import counted
 
 HANDY_LENGTH = 8000
 """What a graph that has to be folded or cut short is brought down to."""
 CAPTION_ROOM = 600
 MOST_INNER_GRAPHS = 12
-MOST_FINDINGS = 6
 MOST_NEIGHBOURS_OF_SELECTION = 24
-
-
-def finished_session(document: Document, config: Config) -> tuple[Session, Summary]:
-    """A session whose pipeline has run, for those who have nothing to do meanwhile."""
-    events: queue.SimpleQueue[Summary | Exception] = queue.SimpleQueue()
-    session = Session(document, events.put)
-    session.run(config, 1)
-    while isinstance(event := events.get(), Summary):
-        if not event.running:
-            return session, event
-    raise event
-
-
-def subject_name(document: Document) -> str:
-    paths = [document.path, document.other_path] if isinstance(document, Pair) else [document.path]
-    return " and ".join(path.resolve().name if path.name in ("", "..") else path.name for path in paths)
 
 
 def offload_of(session: Session, view: View) -> OffloadSummary | None:
@@ -81,7 +58,7 @@ class _Teller:
     position: Position
     request: Request
     pinned: str
-    _remarks: list[Phrase] = field(default_factory=list)
+    _caveats: list[Phrase] = field(default_factory=list)
     """For the caption: what choosing the figures has to own up to."""
 
     def story(self) -> Story:
@@ -99,130 +76,24 @@ class _Teller:
             figures = self._graphs()
         else:
             figures, footnotes = self._digest().figures()
-            figures += self._findings() if self._has_failed else []
-        is_embedded = self.request.is_embedded
-        if not is_embedded:
-            footnotes += self._findings_in(figures)
-        if extent not in (Extent.VIEW, Extent.SELECTION) and not is_embedded:
-            footnotes += self._notes_not_in(figures)
-        title, about = self._caption(has_figures=bool(figures))
-        title = title if is_embedded else f"{subject_name(self.session.document)} · {title}"
-        failure = self._failure() if self._has_failed or not is_embedded else ()
-        remarks = (*about, *self._offload(), *failure, *self._remarks)
-        return Story(title, tuple(self._counts()), remarks, tuple(figures), tuple(footnotes))
-
-    # The caption
+            figures += self._findings() if self._caption.has_failed else []
+        return self._caption.around(figures, self._caveats, footnotes)
 
     @cached_property
-    def _timeline(self) -> Timeline | None:
-        trace = self.scenery.trace
-        if trace is None or self.scenery.view.trace < 0:
-            return None
-        return Timeline(summarize(0, trace, self.session.document, running=False))
-
-    @cached_property
-    def _row(self) -> PassRow | None:
-        return self._timeline.row(self.position) if self._timeline and not self.pinned else None
-
-    @property
-    def _has_failed(self) -> bool:
-        return self._row is not None and self._row.status is Status.FAILED and self.position.step is None
-
-    def _caption(self, has_figures: bool) -> tuple[str, list[Phrase]]:
-        view, row, step = self.scenery.view, self._row, self.position.step
-        steps = view.after - view.before
-        about = row.summary if row else ""
-        if self.pinned:
-            what = self.pinned
-            about = "The differences are inferred by comparing the two graphs." if view.trace < 0 else ""
-        elif self.position == WHOLE:
-            what = f"whole pipeline · {counted(steps, 'step')}" if steps else "result"
-        elif row is None:
-            what = "original graph"
-        else:
-            what = run_name(row) + ("" if step is None else f" · step {step + 1:,} of {row.steps:,}")
-            if not row.steps:
-                idle = "It changed nothing." if row.status in (Status.RAN, Status.FAILED) else "It did not run."
-                about = f"{about} {idle}".strip()
-            elif not steps:
-                what = f"after {what}"
-            elif step is None:
-                what += f" · {counted(steps, 'step')}"
-            elif self.request.extent not in (Extent.SUMMARY, Extent.CHANGES):
-                about = self.scenery.span.steps[self.scenery.comparison.before].why
-        if not has_figures and not (row and not row.steps):
-            about = f"{about} There are no nodes to show.".strip()
-        return what, [(about, "muted")] if about else []
-
-    def _counts(self) -> Iterator[Phrase]:
-        scenery, view = self.scenery, self.scenery.view
-        before, after = (scenery.state(steps).operator_count for steps in (view.before, view.after))
-        yield counted(before, "node") + (f" before, {after:,} after" if after != before else ""), "text"
-        counts = scenery.comparison.counts()
-        for change, sign in SIGNS.items():
-            if counts.get(change):
-                yield f"{sign}{counts[change]:,} {change.value}", change.value
-        # Operators that are drawn inside cards have no mark of their own, yet they are among the nodes.
-        if constants := after - before - counts.get(Change.ADDED, 0) + counts.get(Change.REMOVED, 0):
-            yield f"{signed(constants)} constant {'node' if abs(constants) == 1 else 'nodes'}", "muted"
-        if groups := sum(len(step.groups) for step in scenery.span.steps[self._times[0] : self._times[1]]):
-            yield f"+{counted(groups, 'partition')}", "accent"
+    def _caption(self) -> Caption:
+        return Caption(self.session.document, self.scenery, self.position, self.request, self.pinned)
 
     @property
     def _times(self) -> tuple[int, int]:
         return self.scenery.comparison.before, self.scenery.comparison.after
 
-    def _offload(self) -> Iterator[Phrase]:
-        if placements := self.scenery.placements:
-            summary = placing.offload_summary(*placements)
-            was, now = summary.partitions
-            change = f" Before: {counted(was, 'partition')}." if was != now else ""
-            label = placements[1].target.name if self.request.is_embedded else summary.label
-            yield f"{label}: {summary.figures.removesuffix('.')}.{change}", "text"
-
-    def _failure(self) -> Iterator[Phrase]:
-        if (trace := self.scenery.trace) and (error := trace.error):
-            yield f"{error.pass_name} failed: {error.message}", "error"
-
-    def _findings_in(self, figures: list[Figure]) -> list[Phrase]:
-        """What the badges on the cards stand for, by cause. A picture has no inspector to ask."""
-        scenery = self.scenery
-        pieces = (piece for figure in figures for pane in figure.panes for piece in pane.pieces)
-        badged = {card.node for piece in pieces for card in piece.cards if card.gravest and card.kind is Kind.NODE}
-        badged &= scenery.span.latest.keys()
-        told = {text for figure in figures for text, _ in figure.remarks}
-        remarks = [*scenery.remarks, *(each for placement in scenery.placements or () for each in placement.problems)]
-        placed = [(each, None) for each in remarks if each.node in badged and each.message not in told]
-        found = [each for each in tables.findings(placed, scenery.span.latest) if each.outcome is not Outcome.NOTE]
-        # Several passes may decline one node in the same words.
-        texts = dict.fromkeys(
-            f"{'!' if each.outcome.is_problem else '?'}  {each.hits[0].title}: {each.hits[0].text}"
-            + (f" ({times(each.count)})" if each.count > 1 else "")
-            for each in found
-        )
-        lines = [(text, "text") for text in texts][:MOST_FINDINGS]
-        if more := len(texts) - len(lines):
-            lines.append((f"… and {counted(more, 'more cause')}.", "muted"))
-        return lines
-
-    def _notes_not_in(self, figures: list[Figure]) -> list[Phrase]:
-        pieces = (piece for figure in figures for pane in figure.panes for piece in pane.pieces)
-        drawn = {note.number for piece in pieces for note in piece.notes}
-        return [
-            (f"Note {number}, on {note.node.label} (not drawn): {note.text}", "text")
-            for number, note in enumerate(self.scenery.view.notes, 1)
-            if number not in drawn
-        ]
-
-    # The figures
-
     def _digest(self) -> Digest:
-        scenery, start = self.scenery, self.scenery.view.start
+        scenery, start, timeline = self.scenery, self.scenery.view.start, self._caption.timeline
 
         def step_name(time: int) -> str:
-            if self._row is None and self._timeline:
-                at = self._timeline.after_steps(start + time + 1)
-                if (row := self._timeline.row(at)) and at.step is not None:
+            if self._caption.row is None and timeline:
+                at = timeline.after_steps(start + time + 1)
+                if (row := timeline.row(at)) and at.step is not None:
                     return f"step {at.step + 1:,} of {run_name(row)}"
             return f"step {time + 1:,}"
 
@@ -236,14 +107,14 @@ class _Teller:
 
     def _findings(self) -> list[Figure]:
         """Where a pass failed; or, for one that changed nothing, what it said instead. One node for each cause."""
-        scenery, trace, row = self.scenery, self.scenery.trace, self._row
+        scenery, trace, row = self.scenery, self.scenery.trace, self._caption.row
         if trace is None or row is None:
             return []
         module, hints = scenery.state(scenery.view.after), scenery.layout.hints
         causes: dict[tuple[str, str], list[Remark]] = {}
         for remark in scenery.remarks:
             is_told = remark.outcome.is_problem or remark.outcome is Outcome.DECLINED
-            is_wanted = remark.outcome is Outcome.ERROR if self._has_failed else is_told
+            is_wanted = remark.outcome is Outcome.ERROR if self._caption.has_failed else is_told
             if is_wanted and remark.pass_name == row.name and remark.node in module.nodes:
                 causes.setdefault((remark.rule, remark.cause or remark.message), []).append(remark)
         overlay, span, figures = scenery.comparison.overlays[Side.AFTER], Span(module), []
@@ -256,13 +127,13 @@ class _Teller:
             heading = f"{remark.rule}: {remark.outcome.value}"
             figures.append(Figure(panes_of(part.comparison, [Side.AFTER]), heading, len(same), remarks))
         if len(causes) > MOST_FIGURES:
-            self._remarks.append((f"Drawn: the commonest {MOST_FIGURES} of {len(causes):,} findings.", "muted"))
+            self._caveats.append((f"Drawn: the commonest {MOST_FIGURES} of {len(causes):,} findings.", "muted"))
         return figures
 
     def _view(self) -> list[Figure]:
         selected = node.id if (node := self._selected()) else None
         panes = panes_of(self.scenery.comparison, self.request.sides, self.request.region, selected)
-        self._remarks.append(("A part of the graph, as it was in view.", "muted"))
+        self._caveats.append(("A part of the graph, as it was in view.", "muted"))
         return [Figure(panes, self._graph_title(self.scenery))] if panes else []
 
     def _selected(self) -> Node | None:
@@ -321,7 +192,7 @@ class _Teller:
                 figures.append(Figure(panes, self._graph_title(other)))
             drawn += 1
         if len(inner) > drawn:
-            self._remarks.append((f"Not drawn: {counted(len(inner) - drawn, 'inner graph')}.", "muted"))
+            self._caveats.append((f"Not drawn: {counted(len(inner) - drawn, 'inner graph')}.", "muted"))
         return figures
 
     def _graph_title(self, scenery: Scenery) -> str:
@@ -345,20 +216,20 @@ class _Teller:
         view = scenery.view
         if room is None or self._fits(scenery, room):
             if (depth := view.arrangement.folding.depth) is not None:
-                self._remarks.append((f"Scopes are folded from depth {depth}.", "muted"))
+                self._caveats.append((f"Scopes are folded from depth {depth}.", "muted"))
             return scenery, None
         handy = Room(min(room.side, HANDY_LENGTH), room.area)
         for depth in range(max(len(node.scope) for node in scenery.span.latest.values()), 0, -1):
             folded = self.session.scenery(replace(view, arrangement=replace(view.arrangement, folding=Folding(depth))))
             if self._fits(folded, handy if depth > 1 else room):
-                self._remarks.append(
+                self._caveats.append(
                     (f"It is too large to draw whole, so scopes are folded from depth {depth}.", "text")
                 )
                 return folded, None
         outline = scenery.layout.outline
         length = handy.side - 2 * CAPTION_ROOM
         share = max(round(100 * length / outline.length), 1)
-        self._remarks.append((f"It is too large to draw whole: this is its start, about {share}% of it.", "text"))
+        self._caveats.append((f"It is too large to draw whole: this is its start, about {share}% of it.", "text"))
         return scenery, oriented(outline.horizontal, -room.side / 8, 0, room.side / 4, length)
 
     def _fits(self, scenery: Scenery, room: Room) -> bool:
@@ -372,7 +243,3 @@ class _Teller:
             max((each.high for each in placements), default=0),
         )
         return room.holds(panes * (high - low) + CAPTION_ROOM, length)
-
-
-def run_name(row: PassRow) -> str:
-    return row.name + (f", round {row.round}" if row.round > 1 else "")

@@ -23,7 +23,7 @@ def history_rows(trace: Trace, lineage: Lineage, nodes: Mapping[int, Node], node
         step = trace.steps[index]
         edit = next((edit for edit in step.edits if (edit[0] or edit[1] or node).id == node.id), (node, node))
         is_grouped = any(node.id in group.nodes for group in step.groups)
-        run = next((run for run in trace.runs if index < run.end_step), None)
+        run = trace.run_of(index)
         if run is not None and (verb := classify(*edit).value or ("grouped" if is_grouped else "")):
             yield Row(verb, f"{run.name}, step {index - run.first_step + 1:,}", step.why, node=node.id, step=index + 1)
     if (successors := lineage.successors(node.id)) != [node.id]:

@@ -12,17 +12,17 @@ from passlens.debugger.weights import describe_tensor
 from passlens.debugger.why_not import verdicts
 from passlens.dialects.base import Dialect
 from passlens.ir import NO_GRAPH, Change, Group, Module, Node, Outcome, Remark, Role, Tensor, Value
+from passlens.ir.remark import GRAVITY
 from passlens.passes import Status
 from passlens.picture.hints import Family, value_text
 from passlens.picture.scene import Kind, Side
+from passlens.wording import shortened
 
 MOST_ROWS = 40
 MOST_RELATED = 6
 LONGEST_TEXT = 600
 LONGEST_FACT = 300
 LONGEST_TRACEBACK = 3000
-
-_SEVERITY = {outcome: place for place, outcome in enumerate(Outcome)}
 
 
 def find_state(scenery: Scenery, node: int) -> int | None:
@@ -105,7 +105,7 @@ def _text(value: Any, longest: int = LONGEST_TEXT) -> str:
         )
     else:
         text = str(value.type) if isinstance(value, Tensor) else value_text(value)
-    return text if len(text) <= longest else f"{text[:longest]}…"
+    return shortened(text, longest)
 
 
 def _numbers(attrs: Mapping[str, Any]) -> str:
@@ -181,7 +181,7 @@ class _Describer:
 
 
 def _gravity(remark: Remark) -> int:
-    return _SEVERITY[remark.outcome]
+    return GRAVITY[remark.outcome]
 
 
 def _remark_rows(scenery: Scenery, remarks: Iterable[Remark]) -> Iterator[Row]:

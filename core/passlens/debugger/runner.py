@@ -50,6 +50,11 @@ class Runner:
     def cancel(self) -> None:
         self._stop.set()
 
+    def wait(self) -> None:
+        """Until the latest run has been checked, and has reported for the last time."""
+        if self._thread is not None:
+            self._thread.join()
+
     def _run(self, config: Config, number: int, stop: threading.Event, earlier: threading.Thread | None) -> None:
         if earlier is not None:
             earlier.join()
@@ -71,6 +76,7 @@ class Runner:
             if not isinstance(error, InputError):
                 raise
             return
+        trace.result.forget_derived()
         if not trace.cancelled or self._reusable is None:
             self._reusable = trace
         if number == self._last_number:

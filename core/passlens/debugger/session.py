@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from msgspec.structs import replace
 
@@ -80,6 +80,17 @@ class Session:
     def tools(self) -> list[ToolRow]:
         tools = self.document.registry.tools()
         return [ToolRow(tool.name, tool.title, "" if tool.is_installed else tool.install_command) for tool in tools]
+
+    @classmethod
+    def finished(cls, document: Document, config: Config) -> tuple[Self, Summary]:
+        """One whose pipeline has run, for those who have nothing to do meanwhile."""
+        events: list[Summary | Exception] = []
+        session = cls(document, events.append)
+        session.run(config, 1)
+        session._runner.wait()
+        if isinstance(last := events[-1], Exception):
+            raise last
+        return session, last
 
     def run(self, config: Config, number: int) -> None:
         self._runner.start(config, number)

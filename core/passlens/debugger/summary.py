@@ -123,8 +123,7 @@ def _figures(run: PassRun) -> tuple[int, int, float, int, int, int]:
 
 def skip_of(trace: Trace, index: int) -> Skip | None:
     """What a config needs in order to leave that step out; None for a step that is no run's."""
-    run = next((run for run in trace.runs if index < run.end_step), None)
-    step = trace.steps[index]
+    run, step = trace.run_of(index), trace.steps[index]
     return Skip(run.name, step.rule, step.subject) if run else None
 
 

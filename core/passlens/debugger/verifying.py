@@ -5,6 +5,7 @@ All of it leaves the trace as it is, and raises `CancelledError` once `is_cancel
 
 import dataclasses
 from collections.abc import Callable, Collection, Hashable, Iterator, Mapping
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -112,8 +113,8 @@ class StructuralError(Struct, frozen=True):
 
 def structural_errors(trace: Trace, is_cancelled: Callable[[], bool] = bool) -> list[StructuralError]:
     """The errors that the dialect finds after a pass and did not find before it, in the order of their steps."""
-    checker = _Checker(_runnable(trace), is_cancelled)
-    found = [error for run in trace.runs if run.steps for error in checker.brought_by(run)]
+    with closing(_Checker(_runnable(trace), is_cancelled)) as checker:
+        found = [error for run in trace.runs if run.steps for error in checker.brought_by(run)]
     return sorted(found, key=lambda error: error.blame.step_index)
 
 
@@ -123,6 +124,9 @@ class _Checker:
         self._check = dialect_named(trace.original.dialect).check
         self._cursor = Cursor(trace.original)
         self._errors: dict[int, dict[Hashable, Remark]] = {}
+
+    def close(self) -> None:
+        self._cursor.module.forget_derived()
 
     def brought_by(self, run: PassRun) -> Iterator[StructuralError]:
         before, after = self._errors_at(run.first_step), self._errors_at(run.end_step)

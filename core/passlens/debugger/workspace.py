@@ -15,11 +15,11 @@ from msgspec.structs import replace
 from passlens.debugger.breakpoints import Breakpoint
 from passlens.debugger.messages import Mode, NodeName, Note, Position
 from passlens.errors import InputError
-from passlens.files import is_there, reading, real_path, write_text
+from passlens.files import is_there, reading, real_path
 from passlens.offload.verdict import AS_IT_IS, WhatIf
 from passlens.passes import Config
 from passlens.picture.arrangement import Arrangement
-from passlens.schema import convert, read_json, require_version
+from passlens.schema import convert, read_json, require_version, write_json
 
 FORMAT = "passlens-workspace"
 VERSION = 1
@@ -92,8 +92,7 @@ class Workspace(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         return workspace._with_paths(lambda stored: os.path.normpath(_folder_of(path) / stored))
 
     def write(self, path: Path) -> None:
-        stored = self._with_paths(lambda absolute: _relative(absolute, _folder_of(path)))
-        write_text(path, msgspec.json.format(msgspec.json.encode(stored)).decode() + "\n")
+        write_json(path, self._with_paths(lambda absolute: _relative(absolute, _folder_of(path))))
 
     def _with_paths(self, moved: Callable[[str], str]) -> Workspace:
         target = self.desk.target

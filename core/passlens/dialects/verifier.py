@@ -37,8 +37,8 @@ class Blame(Struct, frozen=True):
 
     @classmethod
     def of(cls, trace: Trace, step_index: int) -> "Blame":
-        run = next(run for run in trace.runs if run.first_step <= step_index < run.end_step)
-        step = trace.steps[step_index]
+        run, step = trace.run_of(step_index), trace.steps[step_index]
+        assert run is not None
         node, number = step.subject, step_index - run.first_step + 1
         return cls(run.name, run.round, number, step_index, step.rule, node.id if node.id >= 0 else None, node.label)
 

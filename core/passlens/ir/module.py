@@ -61,6 +61,10 @@ class Module:
         twin._by_op = {op: ids.copy() for op, ids in self._by_op.items()}
         return twin
 
+    def forget_derived(self) -> None:
+        """Analyses refer back to their module, so with them it is freed only by a full garbage collection."""
+        self.derived = {}
+
     # Counting and listing
 
     @property

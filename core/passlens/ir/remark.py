@@ -25,6 +25,10 @@ class Outcome(enum.Enum):
         return self in (Outcome.ERROR, Outcome.FAILED, Outcome.WARNING)
 
 
+GRAVITY = {outcome: place for place, outcome in enumerate(Outcome)}
+"""The gravest has the lowest."""
+
+
 class Remark(Struct, frozen=True, gc=False):
     node: int | None
     """None for a remark on the whole module."""

@@ -19,6 +19,10 @@ class Change(enum.Enum):
     REMOVED = "removed"
 
 
+QUIET = (Change.NONE, Change.ANNOTATED, Change.REWIRED)
+"""The node still does what it did."""
+
+
 def classify(before: Node | None, after: Node | None) -> Change:
     if before is after:
         return Change.NONE

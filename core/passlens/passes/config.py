@@ -4,17 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 import msgspec
 from msgspec import UNSET, Meta, Struct, UnsetType
 from msgspec.structs import replace
 
 from passlens.errors import InputError
-from passlens.files import write_text
 from passlens.ir import Module, Step
 from passlens.ir.node import NodeName
-from passlens.schema import convert, read_json, require_version
+from passlens.schema import convert, read_json, require_version, write_json
 
 FORMAT = "passlens-config"
 VERSION = 1
@@ -70,7 +69,7 @@ class Config(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         return convert(data, cls, path)
 
     def write(self, path: Path) -> None:
-        write_text(path, msgspec.json.format(msgspec.json.encode(self)).decode() + "\n")
+        write_json(path, self)
 
     def with_settings(self, settings: Mapping[str, Any]) -> Config:
         return replace(self, settings={**self.settings, **settings})
@@ -99,3 +98,10 @@ class Config(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         priority = entries[to].priority
         entries.insert(to, replace(entries.pop(index), priority=priority))
         return replace(self, passes=tuple(entries))
+
+
+class Stored(NamedTuple):
+    """A config with the file that held it, which messages about it name."""
+
+    config: Config
+    file: Path

@@ -110,6 +110,10 @@ class Trace:
                 raise InputError(f"The pass '{name}' did not run: {status.value}.")
         raise unknown_name("pass", name, (slot.name for slot in self.plan.slots))
 
+    def run_of(self, step_index: int) -> PassRun | None:
+        """The run that made the step; None while that is still under way."""
+        return next((run for run in self.runs if step_index < run.end_step), None)
+
     def state(self, steps: int) -> Module:
         """A new module: the state after that many steps."""
         return Cursor(self.original).seek(self.steps, steps)

@@ -7,6 +7,8 @@ from functools import cached_property, partial
 
 from passlens.ir import Change, Group, Node, Outcome, Remark, Role, classify
 from passlens.ir.operands import moved_operands
+from passlens.ir.remark import GRAVITY
+from passlens.ir.step import QUIET
 from passlens.picture import metrics
 from passlens.picture.faces import card_height, place_cells, type_label
 from passlens.picture.items import Item, Use, Wire
@@ -29,8 +31,6 @@ from passlens.picture.stickies import stickies
 from passlens.picture.wiring import Wiring
 
 LOUDNESS = {change: place for place, change in enumerate(Change)}
-QUIET = (Change.NONE, Change.ANNOTATED, Change.REWIRED)
-GRAVITY = list(Outcome)
 MARK_STEPS = 400
 WIDEST_TAG = 190
 
@@ -56,7 +56,8 @@ class Overlay:
             if remark.node is not None and (remark.outcome.is_problem or remark.outcome is Outcome.DECLINED):
                 if remark.outcome.is_problem:
                     problems[remark.node] += 1
-                gravest[remark.node] = min(remark.outcome, gravest.get(remark.node, remark.outcome), key=GRAVITY.index)
+                earlier = gravest.get(remark.node, remark.outcome)
+                gravest[remark.node] = min(remark.outcome, earlier, key=GRAVITY.__getitem__)
         return cls(groups, problems, gravest)
 
     @cached_property

@@ -60,6 +60,12 @@ def connect(source: Item, port: int, value: Value | None, target: Item, uses: It
         target.sources.append(wire)
 
 
+def disconnect(items: Iterable[Item]) -> None:
+    """Cards and wires refer to each other. Taken apart, they are freed at once, and not by a rare full collection."""
+    for item in items:
+        item.wires, item.sources = {}, []
+
+
 class Items:
     """The cards of one graph, or of all where the dialect shows them together."""
 
@@ -204,6 +210,7 @@ class Items:
         for item in core if ring else ():
             kept.update(wire.source for wire in item.sources)
             kept.update(target for wire in item.wires.values() for target in wire.targets)
+        disconnect(item for item in self.items if item not in kept)
         self.items = [item for item in self.items if item in kept]
         self.item_of = {node: item for node, item in self.item_of.items() if item in kept}
         for item in self.items:
@@ -228,10 +235,9 @@ class Items:
         wires = [(port, wire) for item in self.items for port, wire in item.wires.items()]
         for fold, members in folds.items():
             fold.members = [node for member in members for node in member.members or (member.node,)]
+        disconnect(self.items)
         self.items = list(dict.fromkeys(fold_of.get(item, item) for item in self.items))
         self.item_of = {node: fold_of.get(item, item) for node, item in self.item_of.items()}
-        for item in self.items:
-            item.wires, item.sources = {}, []
         for port, wire in wires:
             source = fold_of.get(wire.source, wire.source)
             for target, uses in wire.targets.items():

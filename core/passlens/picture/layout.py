@@ -8,18 +8,20 @@ each piece be laid out without its neighbours.
 
 from __future__ import annotations
 
+import weakref
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from itertools import pairwise
 
-from passlens.ir import Change, Group
+from passlens.ir import Group
+from passlens.ir.step import QUIET
 from passlens.picture import dot, metrics
 from passlens.picture.arrangement import Arrangement
 from passlens.picture.faces import Faces
 from passlens.picture.hints import Hints
-from passlens.picture.items import Item, Items, Wire
+from passlens.picture.items import Item, Items, Wire, disconnect
 from passlens.picture.rows import Block, Row, assign_rows
 from passlens.picture.scene import Band, Box, Kind, Outline, Scope, oriented
 from passlens.picture.sections import cut_into_pieces
@@ -80,6 +82,8 @@ class Layout:
         self._placements: dict[int, Placement] = {}
         self._stack_rows()
         self.outline = self._outline()
+        cards = [item for row in self.rows for item in row.items]
+        weakref.finalize(self, disconnect, cards).atexit = False
 
     def foldable(self, scope: Scope) -> Scope:
         """The innermost part of the path that holds more than one card."""
@@ -243,5 +247,5 @@ def _worth_showing(span: Span) -> set[int]:
     for before, after in [(0, len(span.steps))] if span.ends_only else pairwise(range(len(span.steps) + 1)):
         changes = span.changes(before, after)
         quiet.update(changes)
-        loud.update(node for node, change in changes.items() if change not in (Change.REWIRED, Change.ANNOTATED))
+        loud.update(node for node, change in changes.items() if change not in QUIET)
     return loud or quiet

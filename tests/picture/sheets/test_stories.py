@@ -10,6 +10,7 @@ from passlens.debugger.difference import Pair
 from passlens.debugger.document import Document
 from passlens.debugger.examples import examples
 from passlens.debugger.messages import NodeName, Note
+from passlens.debugger.session import Session
 from passlens.debugger.timeline import ORIGINAL, WHOLE, Timeline, position_of
 from passlens.ir import Change
 from passlens.picture.arrangement import Arrangement
@@ -27,7 +28,7 @@ from tests.support import LIGHT_NETWORKS
 class Run:
     def __init__(self, path, document=None, **pipeline):
         document = document or Document(path)
-        self.session, summary = exporting.finished_session(document, document.configure(**pipeline))
+        self.session, summary = Session.finished(document, document.configure(**pipeline))
         self.timeline = Timeline(summary)
 
     def story(self, at=ORIGINAL, step=None, notes=(), horizontal=False, **request):
@@ -219,3 +220,16 @@ def test_no_picture_of_an_example_is_cropped_or_overlaps(example):
             findings = [text for text, _ in story.footnotes if text.startswith(("!", "?"))]
             assert len(findings) == len(set(findings))
             assert_uncropped(pickle.loads(pickle.dumps(compose(story))))
+
+
+@pytest.mark.parametrize("width", [10, 200])
+def test_equal_rewrites_that_feed_one_node_are_one_figure_however_wide_it_is(width, tmp_path):
+    ops = ["Identity", "Dropout"] * (width // 2)
+    lines = [f"r{n} = Elu<alpha = {n + 1}.0>(x) v{n} = {op}(r{n})" for n, op in enumerate(ops)]
+    joined = f"y = Sum({', '.join(f'v{n}' for n in range(width))})"
+    head = '<ir_version: 8, opset_import: ["": 17]> g (float[4] x) => (float[4] y)'
+    (path := tmp_path / "fan.onnxtxt").write_text(f"{head} {{ {' '.join(lines)} {joined} }}")
+    figures = Run(path).story(WHOLE).figures
+    removals = [figure for figure in figures if {*titles(figure.panes[0])} & {*ops}]
+    assert [figure.count for figure in removals if figure.count == width // 2] == [width // 2] * 2
+    assert all("Sum" in titles(figure.panes[-1]) for figure in removals if figure.count == width // 2)

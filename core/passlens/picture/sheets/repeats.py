@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 from passlens.ir import Change, Node, Role, Step
 from passlens.ir.module import file_order
 from passlens.ir.operands import moved_operands, read_at
-from passlens.picture.comparison import QUIET, Comparison, Overlay
+from passlens.ir.step import QUIET
+from passlens.picture.comparison import Comparison, Overlay
 from passlens.picture.layout import Layout
 
 SIGNS = {Change.ADDED: "+", Change.REMOVED: "−", Change.CHANGED: "~"}

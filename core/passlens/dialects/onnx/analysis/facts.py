@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import heapq
 from collections.abc import Callable, Hashable, Iterator
+from functools import partial
 from typing import Any
 
 from msgspec import Struct
@@ -54,6 +55,17 @@ def facts_of(module: Module, trusting: bool = False) -> Facts:
         facts = module.derived[Facts, trusting] = Facts(module, trusting, facts)
     facts.update()
     return facts
+
+
+def _place(module: Module, of_graphs: dict[int, float], node_id: int) -> tuple[float, float, int]:
+    """Members of a nested graph come just before the node that it belongs to."""
+    node = module.nodes[node_id]
+    if node.graph == module.root or node.graph == NO_GRAPH:
+        return node.order, node.order, node_id
+    if node.graph not in of_graphs:
+        owners = module.user_ids(node.graph) if module[node.graph].graph != NO_GRAPH else ()
+        of_graphs[node.graph] = min((_place(module, of_graphs, owner)[0] - 0.5 for owner in owners), default=-1)
+    return of_graphs[node.graph], node.order, node_id
 
 
 class Facts:
@@ -134,17 +146,7 @@ class Facts:
 
     def _revisit(self, pending: set[int]) -> None:
         nodes, findings, module = self._nodes, self._findings, self.module
-        places = {module.root: 0.0}
-
-        def place(node_id: int) -> tuple[float, float, int]:
-            """Members of a nested graph come just before the node that it belongs to."""
-            node = nodes[node_id]
-            if node.graph == module.root or node.graph == NO_GRAPH:
-                return node.order, node.order, node_id
-            if node.graph not in places:
-                owners = module.user_ids(node.graph) if nodes[node.graph].graph != NO_GRAPH else ()
-                places[node.graph] = min((place(owner)[0] - 0.5 for owner in owners), default=-1)
-            return places[node.graph], node.order, node_id
+        place = partial(_place, module, {module.root: 0.0})
 
         def get(value: Value) -> Fact:
             outputs = findings.get(value.node, _NOTHING).outputs
