@@ -3,7 +3,7 @@
 import codecs
 import io
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from passlens.json_text import indented
@@ -37,6 +37,13 @@ def print_line(text: str) -> None:
 
 def print_message(text: str) -> None:
     print(f"passlens: {plain(text)}", file=sys.stderr)
+
+
+def print_first(lines: Sequence[str], most: int, show: Callable[[str], None] = print_line) -> None:
+    for line in lines[:most]:
+        show(line)
+    if len(lines) > most:
+        show(f"… and {len(lines) - most:,} more, which --json lists.")
 
 
 def print_json(report: Mapping[str, Any]) -> None:

@@ -143,7 +143,7 @@ def test_csv_does_not_overwrite_the_model(tmp_path):
 def test_csv_does_not_overwrite_the_config(tmp_path):
     (config := tmp_path / "passes.json").write_text("{}")
     outcome = passlens_command("check", EXAMPLE, "--target", "dpico", "--config", config, "--csv", config)
-    assert (outcome.status, "which is an input" in outcome.err, config.read_text()) == (2, True, "{}")
+    assert (outcome.status, "is an input" in outcome.err, config.read_text()) == (2, True, "{}")
 
 
 def test_onednn_says_why_it_fused_and_why_not(tmp_path):

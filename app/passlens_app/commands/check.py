@@ -1,7 +1,5 @@
 from __future__ import annotations
 
-import shlex
-from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -9,16 +7,14 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from passlens.errors import InputError
-from passlens.files import is_among
+from passlens.files import refuse_overwriting
 from passlens.wording import counted
 from passlens_app.options import FILE, json_option, offload_options, pipeline_options
-from passlens_app.terminal import plain, print_json, print_line, print_message, print_table
+from passlens_app.terminal import plain, print_json, print_message
 
 if TYPE_CHECKING:
-    from passlens.debugger.offloading import Gain, Placement
-    from passlens.ir import Node
+    from passlens.debugger.offloading import Placement
 
-MOST_ROWS = 15
 COUNT = click.IntRange(min=0)
 PERCENT = click.FloatRange(0, 100)
 CSV_HEADINGS = (
@@ -67,12 +63,12 @@ def command(
     from passlens.debugger import offloading
     from passlens.debugger.document import Document
     from passlens.debugger.report import run_report
+    from passlens_app.placement_text import print_placement
 
     prints_csv = str(csv_path) == "-"
     if prints_csv and as_json:
         raise InputError("--json and '--csv -' cannot both be printed. Give --csv a file.")
-    if csv_path and is_among(csv_path, [file, Path(target or ""), Path(pipeline.get("config") or "")]):
-        raise InputError(f"--csv would overwrite {csv_path}, which is an input.")
+    refuse_overwriting(csv_path, [file, target, pipeline["config"], *pipeline["plugins"]])
     document = Document(file, mapped=True)
     config = document.configure(**pipeline)  # First, since a plugin may bring the target.
     if target is None and (names := offloading.target_titles(document.dialect.name)):
@@ -91,7 +87,7 @@ def command(
     if as_json:
         print_json(report | {"gates": gates, "error": error, "graph_errors": faults})
     elif not prints_csv:
-        _print_placement(placement, gains, everything)
+        print_placement(placement, gains, everything)
     missed = [gate for gate in gates if not gate["met"]]
     for gate in [] if as_json else missed:
         print_message(gate["message"])
@@ -146,75 +142,3 @@ def _export(report: dict[str, Any], path: Path | None) -> None:
         write_csv(path, headings, rows)
     else:
         print(plain(csv_text(headings, rows).replace("\r\n", "\n")), end="")
-
-
-def _print_placement(placement: Placement, gains: list[Gain], everything: bool) -> None:
-    from passlens.ir import Outcome
-
-    print_line(f"{placement.label}. {placement.target.caveat}".strip())
-    print_line(f"\n{placement.summary}.")
-    verdicts = Counter(verdict.value for verdict in placement.verdicts.values())
-    print_line(", ".join(f"{verdict}: {count:,}" for verdict, count in verdicts.most_common()))
-    for remark in placement.model_remarks:
-        print_line(f"{remark.outcome.value}: {remark.message}")
-    if inputs := placement.dynamic_inputs:
-        print_line(f"To fix them, put a size for each N in: {' '.join(map(_shape_option, inputs))}")
-    nodes = placement.survey.nodes
-    _print_rows(
-        ["what to fix first", "nodes", "without it", "for example"],
-        [[gain.cause, len(gain.nodes), gain.effect, _example(placement, gain)] for gain in gains],
-        everything,
-    )
-    has_ends = any("ended_by" in group.details for group in placement.partitions)
-    _print_rows(
-        ["partition", "nodes", "from", "crossing", "ends at" if has_ends else "why"],
-        [
-            [
-                group.label,
-                len(group.nodes),
-                nodes[group.nodes[0]].label,
-                _crossing(group.details),
-                group.details.get("ended_by", "") if has_ends else group.reason,
-            ]
-            for group in placement.partitions
-        ],
-        everything,
-    )
-    notes = Counter(
-        each.message for each in placement.problems if each.outcome is Outcome.NOTE and each.node is not None
-    )
-    _print_rows(["note", "nodes"], [list(entry) for entry in notes.most_common()], everything)
-    for node in placement.nodes if everything else ():
-        print_line(f"\n{node.label} ({node.op}): {placement.verdicts[node.id].value}")
-        first = placement.reasons(node.id)[:1]
-        for remark in placement.remarks(node.id):
-            print_line(f"  {'>' if remark in first else ' '} {remark.outcome.value:<15}{remark.message}")
-
-
-def _print_rows(headings: list[str], rows: list[list[Any]], everything: bool) -> None:
-    if rows:
-        print_line("")
-        print_table(headings, rows if everything else rows[:MOST_ROWS], numeric=["nodes"])
-    if len(rows) > MOST_ROWS and not everything:
-        print_line(f"… and {counted(len(rows) - MOST_ROWS, 'more row')}, which --all lists.")
-
-
-def _example(placement: Placement, gain: Gain) -> str:
-    from passlens.debugger.offloading import spelled
-
-    node = placement.survey.nodes[gain.nodes[0]]
-    values = [each.value for each in placement.reasons(node.id) if each.cause == gain.cause and each.value != node.op]
-    return f"{node.label}: {spelled(values[0])}" if values and values[0] is not None else node.label
-
-
-def _crossing(details: Any) -> str:
-    from passlens.debugger.offloading import bytes_text
-
-    sizes = [tensor["bytes"] for tensor in (*details["inputs"], *details["outputs"])]
-    return bytes_text(sum(filter(None, sizes)), sizes.count(None))
-
-
-def _shape_option(node: Node) -> str:
-    type_ = node.outputs[0].type
-    sizes = type_.shape if type_ and type_.shape is not None else (None, None)
-    return "--shape " + shlex.quote(f"{node.name}={'x'.join(str(n) if isinstance(n, int) else 'N' for n in sizes)}")

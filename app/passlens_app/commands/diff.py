@@ -4,7 +4,7 @@ from typing import Any
 import click
 
 from passlens_app.options import FILE, json_option
-from passlens_app.terminal import print_json, print_line, print_message
+from passlens_app.terminal import print_first, print_json, print_line, print_message
 
 MARKS = {"removed": "−", "added": "+", "changed": "~", "rewired": ">"}
 MOST_WARNINGS = 5
@@ -28,11 +28,8 @@ def command(a: Path, b: Path, as_json: bool) -> int:
 
 def _print_report(report: dict[str, Any]) -> None:
     error = report["error"]
-    for warning in report["warnings"][:MOST_WARNINGS]:
-        if not error or warning != error["message"]:
-            print_message(warning)
-    if (more := len(report["warnings"]) - MOST_WARNINGS) > 0:
-        print_message(f"… and {more:,} more, which --json lists.")
+    warnings = [each for each in report["warnings"] if not error or each != error["message"]]
+    print_first(warnings, MOST_WARNINGS, print_message)
     if error:
         print_message(f"read failed, so what could be read was compared: {error['message']}")
     entries = [{**entry, "change": change} for change in MARKS for entry in report[change]]

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from passlens.errors import InputError
+from passlens.files import refuse_overwriting
 from passlens_app import qt
 from passlens_app.commands import command_names
 from passlens_app.launch import Launch
@@ -45,6 +46,7 @@ def command(
         raise InputError("These options need a file to open.")
     if size is not None and not re.fullmatch(r"[1-9][0-9]{2,3}x[1-9][0-9]{2,3}", size):
         raise InputError(f"--size takes a width and a height such as 1280x800, not '{size}'.")
+    refuse_overwriting(screenshot, [*files, start["target"], pipeline["config"], *pipeline["plugins"]])
     if not screenshot:
         qt.require_display()
     launch = Launch.of_example(example, pipeline) if example else Launch.of_paths(files, pipeline) if files else None

@@ -4,6 +4,7 @@ from typing import Any
 import click
 
 from passlens.errors import InputError, unknown_name
+from passlens.files import refuse_overwriting
 from passlens_app.options import FILE, json_option, pipeline_options
 from passlens_app.terminal import print_json, print_line, print_table
 
@@ -29,6 +30,8 @@ def command(
     from passlens.debugger.report import plan_report, tool_report
     from passlens.picture.hints import value_text
 
+    for output in (write_config, export_config):
+        refuse_overwriting(output, [file, *pipeline["plugins"]])
     document = Document(file or default_example().path, mapped=True)
     config = document.configure(**pipeline)
     plan, tools = document.registry.plan(config), {each.name: each for each in document.registry.tools()}

@@ -4,10 +4,10 @@ from typing import Any
 
 import click
 
-from passlens.files import real_path
+from passlens.files import is_among, refuse_overwriting
 from passlens.wording import counted, duration, signed
 from passlens_app.options import FILE, json_option, pipeline_options
-from passlens_app.terminal import plain, print_json, print_line, print_message, print_table
+from passlens_app.terminal import plain, print_first, print_json, print_line, print_message, print_table
 
 MOST_FINDINGS = 20
 MOST_IDLE_PASSES = 40
@@ -24,7 +24,8 @@ def command(file: Path, output: Path | None, provenance: bool, as_json: bool, pi
     from passlens.debugger.document import Document, save
     from passlens.debugger.report import run_report
 
-    document = Document(file, mapped=output is None or real_path(output) != real_path(file))
+    refuse_overwriting(output, [pipeline["config"], *pipeline["plugins"]])
+    document = Document(file, mapped=output is None or not is_among(output, [file]))
     trace = document.run(document.configure(**pipeline))
     if output and not trace.error:
         save(trace.result, output, trace if provenance else None)
@@ -66,10 +67,7 @@ def _print_report(report: dict[str, Any]) -> None:
         for remark in report["remarks"]
         if remark["outcome"] in ("error", "failed", "warning") and not (error and remark["message"] in error["message"])
     ]
-    for remark in findings[:MOST_FINDINGS]:
-        print_line(f"{remark['outcome']}{_at(remark['node'])}: {remark['message']}")
-    if len(findings) > MOST_FINDINGS:
-        print_line(f"… and {len(findings) - MOST_FINDINGS:,} more, which --json lists.")
+    print_first([f"{each['outcome']}{_at(each['node'])}: {each['message']}" for each in findings], MOST_FINDINGS)
     if error:
         print_message(f"{error['pass']} failed{_at(error['node'])}: {error['message']}")
         if "traceback" in error:

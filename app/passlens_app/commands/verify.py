@@ -10,7 +10,7 @@ import click
 
 from passlens.errors import InputError
 from passlens_app.options import FILE, json_option, pipeline_options
-from passlens_app.terminal import plain, print_json, print_line, print_message
+from passlens_app.terminal import plain, print_first, print_json, print_line, print_message
 
 MOST_ERRORS = 20
 
@@ -67,10 +67,7 @@ def command(
         print_json(verifying.verification_report(found, errors) | {"error": failure, "reproducer": saved})
     else:
         print_line(f"{found.outcome.value.capitalize()}. {found.message}\nRun on {found.inputs}.")
-        for line in lines[:MOST_ERRORS]:
-            print_line(line)
-        if len(lines) > MOST_ERRORS:
-            print_line(f"… and {len(lines) - MOST_ERRORS:,} more, which --json lists.")
+        print_first(lines, MOST_ERRORS)
         if saved or (reproducer and not diverges):
             print_line(f"Saved {', '.join(map(str, saved))}." if saved else "No step diverges, so nothing was saved.")
         if failure:
