@@ -10,10 +10,10 @@ from pathlib import Path
 
 from passlens.guarding import Journal
 from passlens.isolation import TiedProcess, describe_exit
+from passlens_app.cli import INTERRUPTED
 from passlens_app.terminal import print_message
 
 JOURNAL = "PASSLENS_JOURNAL"
-INTERRUPTED = 130
 
 
 def supervised(command: Callable[[], int]) -> int:

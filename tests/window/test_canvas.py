@@ -173,3 +173,9 @@ def test_the_layout_measures_text_as_qt_draws_it(user, font):
 def test_a_view_that_is_beside_the_graph_comes_back_to_it(cnn):
     cnn.camera.jump(50_000, cnn.camera.y)
     assert cnn.do("deselect").do("overlay").camera.region().meets(cnn.camera.bounds)
+
+
+def test_zooming_in_beside_the_graph_does_not_lose_it(cnn):
+    for _ in range(6):
+        wheel(cnn, QPointF(2, 300), angle=(0, 240), modifier=CONTROL)
+        assert cnn.camera.region().meets(cnn.camera.bounds)

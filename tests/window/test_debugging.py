@@ -35,7 +35,7 @@ def test_breakpoints_on_a_pass_a_rule_and_an_operator(cnn, typed, title):
 
 
 def test_a_breakpoint_is_removed_from_its_list(cnn):
-    table = cnn.choose_pass("fuse-conv-bn").do("break-pass").window.debugging.table
+    table = cnn.choose_pass("fuse-conv-bn").do("break-pass").window.breakpoints.table
     cnn.window.show_table(table)
     table.setCurrentItem(table.topLevelItem(0))
     table.setFocus()

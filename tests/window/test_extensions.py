@@ -43,7 +43,7 @@ def test_saving_a_plugin_reloads_it_and_keeps_the_place(author, plugin):
     author.toggle_pass("fuse-matmul-add").choose_pass("mine").find("/block2/Add")
     place = author.on_screen(author.card("/block2/Add"))
     assert author.title == "mine · 5 steps"
-    assert "swapping" in author.window.extensions.log.toPlainText()
+    assert "swapping" in author.window.plugins.log.toPlainText()
     save(author, plugin, plugin_text(SWAP, "Sigmoid"), lambda: steps_of_mine(author) == 1)
     assert author.settle().title == "mine · 1 step"
     assert author.on_screen(author.card("/block2/Add")) == place

@@ -69,7 +69,7 @@ def test_a_dynamic_model_is_refused_once_and_the_fix_is_offered(user, tmp_path):
     model = onnx.load(EXAMPLES / "near-misses.onnx")
     model.graph.input[0].type.tensor_type.shape.dim[0].dim_param = "batch"
     onnx.save(model, tmp_path / "dynamic.onnx")
-    user.open(tmp_path / "dynamic.onnx").window.offloading.choose("dpico")
+    user.open(tmp_path / "dynamic.onnx").window.offloading.targets.choose("dpico")
     assert partitions(user.settle()) == 0
     assert "dynamic inputs" in user.window.offloading.fixes.when_empty
     user.qtbot.mouseClick(user.window.offloading.shapes_button, LEFT)
@@ -94,7 +94,7 @@ def test_a_named_size_is_typed_once_and_a_wrong_rank_is_not_taken(user):
 
 def test_a_bad_target_file_is_named_and_changes_nothing(npu, tmp_path):
     (tmp_path / "mine.toml").write_text("version = 1\nnmae = 'mine'\n")
-    npu.window.offloading.choose(str(tmp_path / "mine.toml"))
+    npu.window.offloading.targets.choose(str(tmp_path / "mine.toml"))
     assert "nmae" in npu.settle().window.banner.message.text()
     assert npu.window.keeper.desk.target == "dpico"
 

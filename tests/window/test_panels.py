@@ -85,7 +85,7 @@ def test_a_step_inside_a_fold_is_inspected_at_its_own_node(cnn):
 def test_a_plugin_that_still_fails_after_a_save_is_told_of_again(user, tmp_path):
     plugin = shutil.copy(EXAMPLES / "own_pass.py", tmp_path / "mine.py")
     plugin.write_text(plugin.read_text(encoding="utf-8").replace("== 2", "== two"), encoding="utf-8")
-    user.open(EXAMPLES / "own-pass.onnxtxt", plugins=[plugin]).window.extensions.reload()
+    user.open(EXAMPLES / "own-pass.onnxtxt", plugins=[plugin]).window.plugins.reload()
     assert user.settle().window.banner.isVisible()
     assert "'two'" in user.window.banner.message.text()
 

@@ -59,7 +59,7 @@ def test_changes_to_passes_are_undone_in_order(cnn):
 
 def test_a_moved_workspace_reopens_at_the_same_step_and_place(noted, saved, start_window, tmp_path):
     noted.toggle_pass("fuse-matmul-add").choose_pass("fuse-conv-bn").do("break-pass").do("next-step").do("next-step")
-    noted.window.offloading.choose("nnapi")
+    noted.window.offloading.targets.choose("nnapi")
     noted.settle().do("overlay").do("force-node-off").camera.zoom_by(1.3)
     noted.camera.pan(30, -50)
     place, state = noted.settle().on_screen(noted.card("/block1/Add")), noted.window.workspaces.current()

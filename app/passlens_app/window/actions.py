@@ -25,13 +25,22 @@ class Actions(QObject):
     def __getitem__(self, key: str) -> QAction:
         return self._by_key[key]
 
-    def menu(self, title: str, parent: QMenu | None = None, key: str = "", icon: str = "") -> QMenu:
+    def menu(
+        self,
+        title: str,
+        parent: QMenu | None = None,
+        key: str = "",
+        icon: str = "",
+        when: Callable[[], object] | None = None,
+    ) -> QMenu:
         menu = (parent or self._window.menuBar()).addMenu(title)
         self._menus.append((title, menu))
         if key:
             self._by_key[key] = menu.menuAction()
         if icon:
             self.set_icon(menu.menuAction(), icon)
+        if when:
+            self._conditions[menu.menuAction()] = when
         return menu
 
     def add(
@@ -78,8 +87,9 @@ class Actions(QObject):
         """Each action, with the title of its menu."""
         submenus = {menu.menuAction() for _, menu in self._menus}
         for title, menu in self._menus:
-            menu.aboutToShow.emit()
-            yield from ((title, action) for action in menu.actions() if action.text() and action not in submenus)
+            if menu.menuAction().isEnabled():
+                menu.aboutToShow.emit()
+                yield from ((title, action) for action in menu.actions() if action.text() and action not in submenus)
 
     def choices(self) -> list[tuple[str, str, Callable[[], object]]]:
         """For the command palette."""

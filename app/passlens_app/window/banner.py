@@ -7,8 +7,9 @@ from PySide6.QtWidgets import QFrame, QPushButton
 from passlens.debugger.timeline import ORIGINAL, position_of
 from passlens.passes import Status
 from passlens_app.theme import blend
-from passlens_app.window.look import Look, label, stack
+from passlens_app.window.look import Look
 from passlens_app.window.navigator import Navigator
+from passlens_app.window.widgets import label, stack
 
 LONGEST_MESSAGE = 700
 

@@ -83,7 +83,7 @@ class Camera(QObject):
         self.jump(x, y)
 
     def keep_in_sight(self) -> None:
-        """A new layout may have nothing where the last one was looked at."""
+        """A new layout, a closer zoom or a smaller pane may have nothing where the user was looking."""
         box = self.bounds
         if not self.is_gliding and not self.region().meets(box):
             self.jump(min(max(self.x, box.x), box.right), min(max(self.y, box.y), box.bottom))
@@ -93,6 +93,7 @@ class Camera(QObject):
         x, y = (self.x, self.y) if about is None else self.to_scene(about)
         share = self.zoom / zoom
         self.jump(x + (self.x - x) * share, y + (self.y - y) * share, zoom)
+        self.keep_in_sight()
 
     def fit(self) -> None:
         self.jump(*self.bounds.centre, min(self.fitting_zoom, 1.25))

@@ -10,9 +10,10 @@ from PySide6.QtWidgets import QApplication, QMenu, QToolTip
 
 from passlens.picture.scene import Card, Edge, Frame, Kind
 from passlens_app.window.camera import Camera
-from passlens_app.window.look import Look, menu_text, tooltip
+from passlens_app.window.look import Look
 from passlens_app.window.navigator import Navigator
 from passlens_app.window.pane import Pane
+from passlens_app.window.widgets import menu_text, tooltip
 
 KEY_PAN = 80
 WHEEL_PAN = 0.9

@@ -3,7 +3,7 @@
 from PySide6.QtCore import QByteArray, QObject, Qt
 from PySide6.QtWidgets import QApplication, QDockWidget, QLabel, QMainWindow, QWidget
 
-from passlens_app.window.look import label, panel, stack
+from passlens_app.window.widgets import label, panel, stack
 
 PASSES_WIDTH, INSPECTOR_WIDTH, TABLES_HEIGHT = 320, 300, 230
 ROOMY_WIDTH = 1500

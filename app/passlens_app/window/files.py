@@ -4,12 +4,13 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 
-from PySide6.QtCore import QFileSystemWatcher, QObject, QSettings, Qt, Signal
+from PySide6.QtCore import QObject, QSettings, Qt, Signal
 from PySide6.QtWidgets import QFileDialog, QWidget
 
 from passlens.debugger.timeline import ORIGINAL, WHOLE
 from passlens.errors import InputError
 from passlens_app.window.navigator import Navigator
+from passlens_app.window.watch import Watch
 from passlens_resources import EXAMPLES
 
 MOST_RECENT = 12
@@ -18,13 +19,12 @@ _CONFIG_FILTER = "Pass configs (*.json)"
 
 class Files(QObject):
     saved = Signal(Path)
-    changed_on_disk = Signal()
 
     def __init__(self, window: QWidget, navigator: Navigator, settings: QSettings) -> None:
         super().__init__(window)
         self._window, self._navigator, self._pipeline, self._settings = window, navigator, navigator.pipeline, settings
-        self._watcher = QFileSystemWatcher(self)
-        self._watcher.fileChanged.connect(self.changed_on_disk)
+        self.watch = Watch(self)
+        """Of the files that are open."""
         self._pipeline.opened.connect(self._remember)
 
     @property
@@ -38,9 +38,9 @@ class Files(QObject):
     def _remember(self) -> None:
         launch = self._pipeline.launch
         assert launch is not None
-        if self._watcher.files():
-            self._watcher.removePaths(self._watcher.files())
-        self._watcher.addPaths([str(path) for path in launch.paths])
+        # What was saved before this reading is no news.
+        self.watch.follow([])
+        self.watch.follow(launch.paths)
         self.add_recent(launch.workspace_path or launch.paths[0])
 
     def add_recent(self, path: Path) -> None:

@@ -8,8 +8,9 @@ from passlens.debugger.timeline import WHOLE
 from passlens.passes import Status
 from passlens.wording import counted
 from passlens_app.theme import MARKS
-from passlens_app.window.look import ElidedLabel, Look, clear, label, menu_text, stack
+from passlens_app.window.look import Look
 from passlens_app.window.navigator import Navigator
+from passlens_app.window.widgets import ElidedLabel, clear, label, menu_text, stack
 
 LONGEST_CRUMB = 220
 

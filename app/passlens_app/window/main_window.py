@@ -16,30 +16,34 @@ from PySide6.QtWidgets import (
 
 from passlens_app.window.actions import Actions
 from passlens_app.window.banner import Banner
+from passlens_app.window.breakpoints import Breakpoints
 from passlens_app.window.debugging import Debugging
 from passlens_app.window.desk import DeskKeeper
 from passlens_app.window.docks import Docks
 from passlens_app.window.exporting import Exporting
-from passlens_app.window.extensions import Extensions
 from passlens_app.window.files import Files
 from passlens_app.window.graph_view import GraphView
 from passlens_app.window.header import Header
 from passlens_app.window.inspector import Inspector
-from passlens_app.window.look import SYSTEM, Look, label, panel, stack, tool_button
+from passlens_app.window.look import SYSTEM, Look
 from passlens_app.window.menus import add_menus
 from passlens_app.window.navigator import Navigator
 from passlens_app.window.notes import Notes
 from passlens_app.window.offloading import Offloading
+from passlens_app.window.optimizers import Optimizers
+from passlens_app.window.partition_counts import PartitionCounts
 from passlens_app.window.pass_list import PassList
 from passlens_app.window.pass_settings import PassSettings
 from passlens_app.window.picker import ListPicker, NodeSearch
 from passlens_app.window.pipeline import Pipeline
 from passlens_app.window.player import Player
+from passlens_app.window.plugins import Plugins
 from passlens_app.window.scrubber import Scrubber
 from passlens_app.window.status import StatusBar
 from passlens_app.window.tabs import Tables
 from passlens_app.window.toolbar import make_toolbar
 from passlens_app.window.verifying import Verifying
+from passlens_app.window.widgets import label, panel, stack, tool_button
 from passlens_app.window.workspaces import Workspaces
 
 DEFAULT_SIZE = QSize(1500, 950)
@@ -83,11 +87,14 @@ class MainWindow(QMainWindow):
         self.welcome: QWidget | None = None
         self.docks = self._make_docks()
         self.offloading = Offloading(self)
+        self.partition_counts = PartitionCounts(navigator, self.pass_list)
+        self.breakpoints = Breakpoints(self)
         self.debugging = Debugging(self)
         self.verifying = Verifying(self)
         self.notes = Notes(self)
         self.workspaces = Workspaces(self)
-        self.extensions = Extensions(self)
+        self.plugins = Plugins(self)
+        self.optimizers = Optimizers(self)
         self.exporting = Exporting(self)
         add_menus(self)
         self.toolbar = make_toolbar(self)
@@ -152,7 +159,7 @@ class MainWindow(QMainWindow):
         self.look.changed.connect(self._restyle)
         self.player.changed.connect(self._on_playing)
         self.files.saved.connect(lambda path: self.tell(f"Saved {path}"))
-        self.files.changed_on_disk.connect(
+        self.files.watch.changed.connect(
             lambda: self.banner.tell("The file has changed on disk.", self.commands["reload"])
         )
         self.tables.close_asked.connect(self.docks["tables"].hide)
@@ -199,6 +206,8 @@ class MainWindow(QMainWindow):
         if self.welcome is not None:
             self.welcome.deleteLater()
         self.pipeline.forget()
+        self.files.watch.follow([])
+        self.banner.hide()
         welcome = self.welcome = Welcome([path for path in self.files.recent if path.exists()])
         welcome.open_asked.connect(self.workspaces.choose_file)
         welcome.file_chosen.connect(self.workspaces.open)

@@ -10,7 +10,8 @@ from PySide6.QtWidgets import QMenu
 from passlens.debugger.messages import Goal, Mode
 from passlens.debugger.timeline import ORIGINAL, WHOLE, Timeline
 from passlens.picture.arrangement import Folding
-from passlens_app.window.look import SYSTEM, menu_text
+from passlens_app.window.look import SYSTEM
+from passlens_app.window.widgets import menu_text
 
 if TYPE_CHECKING:
     from passlens_app.window.main_window import MainWindow
@@ -98,7 +99,8 @@ def _pipeline_menu(window: MainWindow) -> None:
     on_pass("move-down", "Run this pass &later", lambda: pipeline.move_pass(navigator.row, 1), "Ctrl+Shift+Down")
     add("hide-idle", "&Hide idle passes", passes.hide_idle, "", "funnel", checked=lambda: passes.hides_idle)
     menu.addSeparator()
-    window.extensions.add_actions(menu)
+    window.optimizers.add_actions(menu)
+    window.plugins.add_actions(menu)
     menu.addSeparator()
     add("load-config", "L&oad a pass config…", window.files.load_config)
     add("save-config", "&Save the pass config…", window.files.save_config)

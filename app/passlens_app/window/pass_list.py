@@ -10,9 +10,10 @@ from passlens.debugger.messages import PassRow, Position, StepRow, Summary, View
 from passlens.debugger.timeline import ORIGINAL, WHOLE, position_of
 from passlens.passes import Status
 from passlens.wording import counted, duration, signed
-from passlens_app.window.look import Look, Tree, tooltip
+from passlens_app.window.look import Look
 from passlens_app.window.navigator import Navigator
 from passlens_app.window.pass_entry import PLAIN, Entry, EntryPainter
+from passlens_app.window.widgets import Tree, tooltip
 
 STEPS_IN_PAGE = 200
 CHECK_BOX_WIDTH = 22

@@ -6,9 +6,9 @@ from PySide6.QtCore import QSize, Qt
 from PySide6.QtWidgets import QCheckBox, QScrollArea, QWidget
 
 from passlens.debugger.messages import PassRow, RuleRow, SettingRow
-from passlens_app.window.look import ElidedLabel, label, menu_text, panel, stack, tooltip
 from passlens_app.window.navigator import Navigator
 from passlens_app.window.setting_editors import NumberBox, editor_for, labelled
+from passlens_app.window.widgets import ElidedLabel, label, menu_text, panel, stack, tooltip
 
 
 class PassSettings(QScrollArea):

@@ -9,8 +9,9 @@ from PySide6.QtWidgets import QApplication, QFrame, QHeaderView, QLineEdit, QTre
 
 from passlens.debugger.messages import Hit
 from passlens.wording import counted
-from passlens_app.window.look import Look, label, stack
+from passlens_app.window.look import Look
 from passlens_app.window.navigator import Navigator
+from passlens_app.window.widgets import label, stack
 
 WIDTH, HEIGHT, TOP = 780, 390, 70
 Choice = tuple[str, str, Callable[[], object]]

@@ -220,8 +220,8 @@ class Pipeline(QObject):
         return index is not None and self.config is not None and (self.config.passes or ())[index].enabled
 
     def change_pass(self, row: PassRow | None, **fields: Any) -> None:
-        if (index := self.entry_of(row)) is not None:
-            self.change_entry(index, **fields)
+        if self.config is not None and (index := self.entry_of(row)) is not None:
+            self.run(self.config.with_entry(index, **fields))
 
     def toggle_pass(self, row: PassRow | None) -> None:
         self.change_pass(row, enabled=not self.is_enabled(row))
@@ -230,10 +230,6 @@ class Pipeline(QObject):
         config, source = self.config, self.entry_of(row)
         if config and source is not None and by and 0 <= source + by < len(config.passes or ()):
             self.run(config.moved(source, source + by))
-
-    def change_entry(self, index: int, **fields: Any) -> None:
-        if self.config is not None:
-            self.run(self.config.with_entry(index, **fields))
 
     def load_config(self, path: Path) -> None:
         self.configure({"config": path})

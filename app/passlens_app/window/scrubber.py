@@ -11,8 +11,9 @@ from passlens.debugger.timeline import ORIGINAL, WHOLE, Timeline, position_of
 from passlens.picture import metrics
 from passlens.wording import counted
 from passlens_app.theme import blend, scene_font
-from passlens_app.window.look import Look, tooltip
+from passlens_app.window.look import Look
 from passlens_app.window.navigator import Navigator
+from passlens_app.window.widgets import tooltip
 
 INSET = 9
 TRACK_Y, TRACK_HEIGHT = 23, 6

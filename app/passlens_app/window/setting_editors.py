@@ -10,7 +10,7 @@ from PySide6.QtGui import QWheelEvent
 from PySide6.QtWidgets import QCheckBox, QComboBox, QDoubleSpinBox, QLineEdit, QWidget
 
 from passlens.debugger.messages import SettingRow
-from passlens_app.window.look import ElidedLabel, menu_text, panel, stack
+from passlens_app.window.widgets import ElidedLabel, menu_text, panel, stack
 
 EDITOR_WIDTH = 130
 Change = Callable[[Any], object]

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QDialog, QDialogButtonBox, QFormLayout, QLineEdit,
 from passlens.ir import Dim, Type
 from passlens.wording import counted
 from passlens_app.options import SHAPE_PATTERN, parse_sizes
-from passlens_app.window.look import label
+from passlens_app.window.widgets import label
 
 Shape = tuple[Dim, ...] | None
 Button = QDialogButtonBox.StandardButton

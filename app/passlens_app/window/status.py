@@ -7,9 +7,10 @@ from PySide6.QtWidgets import QProgressBar, QSizePolicy, QStatusBar, QToolButton
 from passlens.passes import Status
 from passlens.wording import counted, signed
 from passlens_app.window.camera import Camera
-from passlens_app.window.look import Look, label, panel, stack, tool_button
+from passlens_app.window.look import Look
 from passlens_app.window.navigator import Navigator
 from passlens_app.window.tabs import Tables
+from passlens_app.window.widgets import label, panel, stack, tool_button
 
 PROGRESS_DELAY_MS = 200
 """Work that is done sooner shows no progress bar."""

@@ -10,8 +10,9 @@ from PySide6.QtWidgets import QHeaderView, QTreeWidgetItem
 from passlens.debugger.messages import Finding, GroupRow, Hit
 from passlens.ir import Outcome
 from passlens.wording import signed
-from passlens_app.window.look import Look, Tree, tooltip
+from passlens_app.window.look import Look
 from passlens_app.window.navigator import Navigator
+from passlens_app.window.widgets import Tree, tooltip
 
 MOST_LINES = 2000
 _OUTCOME_ICONS = {

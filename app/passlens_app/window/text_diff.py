@@ -8,8 +8,9 @@ from PySide6.QtWidgets import QApplication, QListView, QStyledItemDelegate, QSty
 
 from passlens.debugger.messages import Line, Mode
 from passlens_app.theme import MARKS, blend
-from passlens_app.window.look import Look, tooltip
+from passlens_app.window.look import Look
 from passlens_app.window.navigator import Navigator
+from passlens_app.window.widgets import tooltip
 
 Index = QModelIndex | QPersistentModelIndex
 _ROOT = QModelIndex()

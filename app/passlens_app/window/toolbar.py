@@ -8,7 +8,7 @@ from PySide6.QtCore import QSize, Qt
 from PySide6.QtWidgets import QSizePolicy, QToolBar, QWidget
 
 from passlens.debugger.messages import Mode
-from passlens_app.window.look import tool_button
+from passlens_app.window.widgets import tool_button
 
 if TYPE_CHECKING:
     from passlens_app.window.main_window import MainWindow
@@ -27,12 +27,10 @@ def make_toolbar(window: MainWindow) -> QToolBar:
     bar.addWidget(tool_button(commands["changes_only"], with_text=True))
     bar.addActions([commands["previous-change"], commands["next-change"]])
     bar.addSeparator()
-    fold = tool_button(commands["fold-scopes"])
-    fold.setPopupMode(fold.ToolButtonPopupMode.InstantPopup)
-    bar.addWidget(fold)
+    bar.addWidget(tool_button(commands["fold-scopes"]))
     bar.addActions([commands["horizontal"], commands["fit"]])
     bar.addSeparator()
-    window.offloading.add_to_toolbar(bar)
+    bar.addWidget(tool_button(commands["target"], with_text=True))
     bar.addWidget(tool_button(commands["verify"], with_text=True))
     gap = QWidget()
     gap.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)

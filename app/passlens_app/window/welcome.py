@@ -7,7 +7,7 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QGridLayout, QPushButton, QScrollArea, QSizePolicy, QWidget
 
 from passlens.debugger.examples import Example, examples
-from passlens_app.window.look import ElidedLabel, label, panel, stack
+from passlens_app.window.widgets import ElidedLabel, label, panel, stack
 
 PAGE_WIDTH = 980
 COLUMNS = 3

@@ -15,7 +15,7 @@ from PySide6.QtWidgets import QApplication, QMessageBox
 from passlens.debugger.messages import OPENABLE_SUFFIXES, Note
 from passlens.debugger.workspace import SUFFIX, Input, MissingInputError, Place, Workspace
 from passlens.errors import InputError
-from passlens.files import real_path
+from passlens.files import is_among
 from passlens.passes import Config
 from passlens_app.launch import Launch
 
@@ -124,7 +124,7 @@ class Workspaces(QObject):
             place = replace(place, anchor=anchor[0], offset=anchor[1])
         return Workspace(
             inputs=self._inputs,
-            plugins=self._window.extensions.withheld or tuple(map(str, self._pipeline.plugins)),
+            plugins=self._window.plugins.withheld or tuple(map(str, self._pipeline.plugins)),
             config=self._pipeline.config or Config(),
             desk=self._keeper.desk,
             view=place,
@@ -146,7 +146,7 @@ class Workspaces(QObject):
         workspace = self.current()
 
         def write(path: Path) -> None:
-            if real_path(path) in map(real_path, workspace.paths):
+            if is_among(path, workspace.paths):
                 raise InputError(f"{path} is the workspace's input. Choose another name.")
             workspace.write(path)
             self.path, self._saved_notes = path, workspace.desk.notes
