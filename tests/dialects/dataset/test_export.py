@@ -51,6 +51,10 @@ def test_a_batch_sampler_adds_a_batch():
     assert exported["children"][0]["children"][0]["schema_columns"] == ["image", "label"]
 
 
+def test_the_columns_of_a_bucket_batch():
+    assert export_pipeline(generated().bucket_batch_by_length(["image"], [5], [2, 2]))["bucket_columns"] == ["image"]
+
+
 def test_the_pipeline_still_works_afterwards():
     live = generated().map([ds.vision.ToPIL(), ds.transforms.RandomOrder([ds.vision.Grayscale()])], "image")
     assert export_pipeline(live) == export_pipeline(live)

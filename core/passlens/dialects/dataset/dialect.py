@@ -49,7 +49,7 @@ def _unknown_kinds(module: Module) -> Iterator[Remark]:
     """Most sources are not listed by name, and need not be."""
     for op in sorted(module.operator_counts().keys() - {*kinds.OPERATORS, *kinds.SOURCES, kinds.CACHE_LOOKUP}):
         for node in module.with_op(op):
-            if node.inputs or not op.endswith("Dataset"):
+            if node.inputs or not op.endswith(("Dataset", "Node")):
                 message = f"'{op}' is not a kind of node that Passlens knows. It is kept, and no rule is checked on it."
                 yield Remark(node.id, "unknown-kind", Outcome.NOTE, message)
 

@@ -8,11 +8,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from passlens.dialects.dataset.model import RUN_SETTINGS
 from passlens.files import write_text
 from passlens.json_text import indented
-
-RUN_SETTINGS = "run_settings"
-"""The key of the outermost object under which a file records the settings of its run."""
 
 
 def export_pipeline(
@@ -69,6 +67,8 @@ def _facts(api: Any, live: Any) -> dict[str, Any]:
         "batch_size_function": True if getattr(live, "batch_size_func", None) else None,
         "pad_info": list(getattr(live, "pad_info", None) or ()) or None,
     }
+    if hasattr(live, "bucket_boundaries"):
+        facts["bucket_columns"] = list(live.column_names)
     if isinstance(live, api.GeneratorDataset):
         facts["random_access"] = hasattr(live.source, "__getitem__")
     if isinstance(live, api.MindDataset) or facts.get("random_access"):

@@ -43,6 +43,7 @@ class Operator(AnyNode):
     project_columns: Names = None
     operations: list[Operation | None] | None = None
     pad_info: list[str] | dict[str, Any] | None = None
+    bucket_columns: Names = None
     sampler: Sampler | None = None
 
 

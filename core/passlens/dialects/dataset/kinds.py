@@ -24,6 +24,7 @@ CACHE = "Cache"
 CACHE_LOOKUP = "CacheLookup"
 CACHE_MERGE = "CacheMerge"
 
+CSV = "CSVDataset"
 GENERATOR = "GeneratorDataset"
 MIND_DATA = "MindDataDataset"
 RANDOM = "RandomDataset"
@@ -58,10 +59,14 @@ SOURCES = {
         SogouNews TFRecord TextFile UDPOS USPS WikiText YahooAnswers YelpReview""",
     ),
     **_named(Source.MAPPABLE, "CelebA Cifar10 Cifar100 Coco ImageFolder IMDB Manifest MindData Mnist VOC"),
+    **dict.fromkeys(("CoNLL2000Node", "UDPOSNode"), Source.STREAM),  # As MindSpore writes these two.
     RANDOM: Source.RANDOM,
     GENERATOR: Source.GENERATOR,
 }
 """Any other source is mappable, unless it has a stream's keys and no sampler."""
+
+SPLIT_CSV = frozenset(_named(Source.STREAM, "AGNews AmazonReview DBpedia SogouNews SST2 YahooAnswers YelpReview"))
+"""The sources that the CSV reader serves: from one file, or from two if their `usage` is `all`."""
 
 API_NAMES = {"MindDataset": MIND_DATA, "NumpySlicesDataset": GENERATOR, "PaddedDataset": GENERATOR}
 """MindSpore 1.0 wrote the names of its Python classes."""

@@ -14,16 +14,22 @@ from passlens.dialects.dataset import kinds
 from passlens.dialects.dataset.kinds import Source
 from passlens.ir import Module, Node
 from passlens.passes import Setting
+from passlens.wording import first_of
 
 DIALECT_NAME = "dataset"
 GRAPH = 0
 OUTPUT = 1
 """The ids of the graph and of its output."""
 
+RUN_SETTINGS = "run_settings"
+"""The key of the outermost object under which a file records the settings of its run."""
+OFFLOAD_LIST = "offload_list"
+"""The key of the outermost object under which a written result keeps its offloaded maps."""
 ONCE_ONLY = "once_only"
 """The key that marks a Skip which applies to the first epoch alone."""
 RESET_ANCESTOR = "reset_ancestor"
 """The key that names the Repeat or EpochCtrl which restarts a node."""
+_MOST_QUOTED = 12
 
 Path = tuple[int, ...]
 """Child indices from the root of the file's tree."""
@@ -153,4 +159,4 @@ def quoted(columns: list[str]) -> str:
     """Columns as messages name them."""
     if not columns:
         return "the first column"
-    return ("columns " if len(columns) > 1 else "column ") + ", ".join(f"'{column}'" for column in columns)
+    return ("columns " if len(columns) > 1 else "column ") + first_of([f"'{each}'" for each in columns], _MOST_QUOTED)

@@ -32,6 +32,24 @@ def built_in(name: str, params: Any = None) -> Operation:
     return {"tensor_op_name": name, "tensor_op_params": params}
 
 
+def python_function(name: str) -> Operation:
+    return {"python_module": "mindspore.dataset.transforms.py_transforms_util", "tensor_op_name": name}
+
+
+def composed(parts: list[Operation], random: bool) -> Operation:
+    """Python operations as the one that MindSpore makes of neighbours."""
+    params = {"random": random, "transforms": parts}
+    module = "mindspore.dataset.transforms.transforms"
+    return {"python_module": module, "tensor_op_name": "Compose", "tensor_op_params": params}
+
+
+def parts_of(operation: Operation) -> list[Operation]:
+    """Undoes `composed`."""
+    inner = params_of(operation).get("transforms")
+    is_composed = is_python(operation) and _written_name(operation) == "Compose" and isinstance(inner, list)
+    return inner if is_composed and inner and all(isinstance(each, dict) for each in inner) else [operation]
+
+
 def params_of(operation: Operation) -> Mapping[str, Any]:
     if operation is None or "tensor_op_module" not in operation:
         return (operation or {}).get("tensor_op_params") or {}
@@ -68,10 +86,7 @@ def shown_name(operation: Operation) -> str:
         return "Python worker pool"
     if not is_python(operation):
         return name_of(operation)
-    name, inner = _written_name(operation), params_of(operation).get("transforms")
-    if name == "Compose" and isinstance(inner, list) and inner and all(isinstance(each, dict) for each in inner):
-        name = " + ".join(str(_written_name(each)) for each in inner)
-    return f"{name} (Python)"
+    return f"{' + '.join(str(_written_name(each)) for each in parts_of(operation))} (Python)"
 
 
 def listed(operations: Iterable[Operation]) -> str:

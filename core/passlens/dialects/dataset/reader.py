@@ -9,16 +9,24 @@ import msgspec
 from msgspec.structs import replace
 
 from passlens.dialects.dataset import kinds, samplers, settings
-from passlens.dialects.dataset.export import RUN_SETTINGS
 from passlens.dialects.dataset.keys import shape_of
-from passlens.dialects.dataset.model import DIALECT_NAME, GRAPH, OUTPUT, Extra, File, Place, extra_of, number
+from passlens.dialects.dataset.model import (
+    DIALECT_NAME,
+    GRAPH,
+    OFFLOAD_LIST,
+    OUTPUT,
+    RUN_SETTINGS,
+    Extra,
+    File,
+    Place,
+    extra_of,
+    number,
+)
 from passlens.dialects.dataset.operations import name_of, operations_of, params_of
 from passlens.errors import InputError
 from passlens.ir import NO_GRAPH, Link, Module, Node, Port, Role, Value
 from passlens.schema import is_nested_over, read_json
 
-OFFLOAD_LIST = "offload_list"
-"""The key of the outermost object under which a written result keeps its offloaded maps."""
 DEEPEST = 150_000
 """Nodes from the root to a source."""
 _ADDED_BY_PASSES = 6
@@ -75,9 +83,8 @@ class _Reader:
                 pending += [(child, place.child(index), True) for index, child in reversed(listed)]
                 continue
             first = len(finished) - len(data.get("children", ()))
-            is_served = (
-                isinstance(sampler := data.get("sampler"), dict) and sampler.get("sampler_name") == "CacheLookup"
-            )
+            sampler = data.get("sampler")
+            is_served = isinstance(sampler, dict) and samplers.name_of(sampler) == kinds.CACHE_LOOKUP
             links = (Link("sampler", lookups.pop()),) if is_served and lookups and first == len(finished) else ()
             node = self._add(data, finished[first:], Extra(place, data["op_type"], tuple(data)), links)
             finished[first:] = [node.value()]

@@ -27,6 +27,7 @@ class Facts(Struct, frozen=True, forbid_unknown_fields=True):
     random_access: bool | UnsetType = UNSET
     batch_size_function: bool | UnsetType = UNSET
     pad_info: list[str] | UnsetType = UNSET
+    bucket_columns: list[str] | UnsetType = UNSET
 
     def keys(self) -> dict[str, Any]:
         return {key: value for key in FACT_KEYS if (value := getattr(self, key)) is not UNSET}

@@ -1,13 +1,15 @@
 """Walking and editing a module as the tree that it is."""
 
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
 from passlens.dialects.dataset import kinds
 from passlens.dialects.dataset.model import OUTPUT, Extra, extra_of
 from passlens.ir import Editor, Module, Node
+
+T = TypeVar("T")
 
 
 def children(module: Module, node: Node) -> list[Node]:
@@ -29,14 +31,12 @@ def device_maps(module: Module) -> list[Node]:
     return maps
 
 
-def host_root(module: Module) -> Node:
-    return children(module, [module[OUTPUT], *device_maps(module)][-1])[0]
-
-
-def ancestors(module: Module, node: Node) -> Iterator[Node]:
-    """Those on the host, nearest first."""
-    while (node := parent(module, node)).id != OUTPUT and not extra_of(node).on_device:
-        yield node
+def host_root(module: Module, start: int = OUTPUT) -> Node:
+    """`start` may be any offloaded map, which saves going through those that are applied after it."""
+    [node] = children(module, module[start])
+    while extra_of(node).on_device:
+        [node] = children(module, node)
+    return node
 
 
 def visits(module: Module, root: Node | None = None) -> Iterator[tuple[Node, bool]]:
@@ -53,6 +53,16 @@ def visits(module: Module, root: Node | None = None) -> Iterator[tuple[Node, boo
 def walk(module: Module, *ops: str, root: Node | None = None) -> list[Node]:
     """The host's nodes, or those of the given kinds: a node, then its children from left to right."""
     return [node for node, entering in visits(module, root) if entering and (not ops or node.op in ops)]
+
+
+def fold(module: Module, combine: Callable[[Node, list[T]], T]) -> T:
+    """What `combine` makes of the host's root, and of what it made of each of its children."""
+    finished: list[T] = []
+    for node, entering in visits(module):
+        if not entering:
+            first = len(finished) - len(node.inputs)
+            finished[first:] = [combine(node, finished[first:])]
+    return finished[0]
 
 
 def last_step(module: Module) -> Node:

@@ -1,14 +1,14 @@
 """A module as JSON: the file's own format, and the summary that `run --json` prints."""
 
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from passlens.dialects.dataset import kinds, samplers
-from passlens.dialects.dataset.export import RUN_SETTINGS
 from passlens.dialects.dataset.kinds import Source
 from passlens.dialects.dataset.model import (
+    OFFLOAD_LIST,
+    RUN_SETTINGS,
     count_of,
     extra_of,
     file_of,
@@ -19,9 +19,8 @@ from passlens.dialects.dataset.model import (
     source_kind,
 )
 from passlens.dialects.dataset.operations import operations_of
-from passlens.dialects.dataset.reader import OFFLOAD_LIST
 from passlens.dialects.dataset.settings import FACT_KEYS
-from passlens.dialects.dataset.tree import device_maps, visits
+from passlens.dialects.dataset.tree import device_maps, fold
 from passlens.files import write_text
 from passlens.ir import Module, Node
 from passlens.json_text import indented
@@ -31,7 +30,7 @@ Json = dict[str, Any]
 
 def write_pipeline(module: Module, path: Path) -> None:
     file = file_of(module)
-    tree = _nested(module, _as_written)
+    tree = fold(module, _as_written)
     document = {**file.wrapper, "tree": tree} if file.wrapper else tree
     if offloaded := offload_list(module):
         document[OFFLOAD_LIST] = offloaded
@@ -50,16 +49,7 @@ def offload_list(module: Module) -> list[Json]:
 
 
 def tree_summary(module: Module) -> Json:
-    return _nested(module, partial(_summary, module))
-
-
-def _nested(module: Module, describe: Callable[[Node, list[Json]], Json]) -> Json:
-    finished: list[Json] = []
-    for node, entering in visits(module):
-        if not entering:
-            first = len(finished) - len(node.inputs)
-            finished[first:] = [describe(node, finished[first:])]
-    return finished[0]
+    return fold(module, partial(_summary, module))
 
 
 def _as_written(node: Node, children: list[Json]) -> Json:

@@ -6,7 +6,8 @@ import pytest
 
 import passlens
 from passlens.dialects.dataset.dialect import DIALECT
-from passlens.passes import Cursor
+from passlens.passes import Config, Cursor
+from passlens.passes.config import Skip
 from tests.dialects.dataset.pipelines import (
     FUNCTION,
     Compiled,
@@ -64,3 +65,24 @@ def test_nothing_crashes(seed, tmp_path):
         assert module.nodes == trace.original.nodes
         passlens.save(trace.result, tmp_path / "out.json")
         assert passlens.Document(tmp_path / "out.json").module.operator_count == trace.result.operator_count
+
+
+@pytest.mark.parametrize(
+    "pipeline",
+    [
+        batch(mapped(mapped(images(), "Resize", "Rescale", offload=True), "TypeCast", on=["label"], offload=True)),
+        mapped(mapped(records(shuffle=2), "Resize", cache=True), "Resize"),
+        batch(records(), per_batch_map="pyfunc"),
+    ],
+)
+def test_any_step_can_be_skipped(pipeline):
+    document = open_pipeline(pipeline)
+    config = Config(settings={"num_epochs": 2, "init_step": 1, "dataset_size": 4})
+    for run in document.run(config).runs:
+        for step in run.steps:
+            skip = Skip(run.name, step.rule, step.subject)
+            trace = document.run(Config(settings=config.settings, skips=(skip,)))
+            skipping = trace.find(run.name)
+            assert trace.error is None and any(each.message.startswith("Skipped") for each in skipping.remarks)
+            known = trace.before(run.name).nodes.keys() | {new.id for each in skipping.steps for new in each.added}
+            assert all(known.issuperset({each.node, *each.related} - {None}) for each in skipping.remarks)

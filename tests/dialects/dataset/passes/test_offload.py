@@ -79,3 +79,24 @@ def test_what_offloading_passes_over(pipeline, is_harmed, error):
 
 def test_a_cache_merge_is_no_branch():
     assert Compiled(mapped(images(cache=True), "Rescale", offload=True)).error is None
+
+
+def test_the_nearest_harmed_step_of_its_own_branch_is_named():
+    def project(child, *columns):
+        return node("Project", child, columns=list(columns))
+
+    labels = mapped(stream(), "TypeCast", on=["label"], offload=True)
+    both = node("Zip", node("Filter", MOVED, input_columns=[]), labels)
+    result = Compiled(node("Filter", project(project(both, "image", "label"), "image"), input_columns=["label"]))
+    assert result.remark("Map 1", "Q6-blind-offload")[1] == ["Filter 1"]
+    assert result.remark("Map 2", "Q6-blind-offload")[1] == ["Project 2"]
+
+
+def test_maps_keep_their_order_on_the_device_and_each_has_one_warning():
+    pipeline = stream()
+    for _ in range(100):
+        pipeline = node("Filter", mapped(pipeline, "Rescale"), input_columns=["image"])
+    trace = Compiled(pipeline, auto_offload=True).trace
+    [device] = trace.result.groups
+    assert [trace.result[each].label for each in device.nodes] == [f"Map {place}" for place in range(1, 101)]
+    assert [len(each.related) for each in trace.remarks if each.outcome.is_problem] == [1] * 100

@@ -1,6 +1,17 @@
 import pytest
 
-from tests.dialects.dataset.pipelines import Compiled, batch, images, mapped, node, records, repeat, stream
+from tests.dialects.dataset.pipelines import (
+    FUNCTION,
+    Compiled,
+    batch,
+    images,
+    mapped,
+    node,
+    python_transform,
+    records,
+    repeat,
+    stream,
+)
 from tests.support import named
 
 
@@ -148,3 +159,25 @@ def test_the_other_modes():
     assert (debugged.outline, debugged.offloaded) == ("Top(EpochCtrl(Map(Batch(ImageFolder))))", [])
     queried = Compiled(mapped(images(), "Resize", callback=[{}]), mode="getter")
     assert named(queried.trace.result, "Map").attrs["callback"] == []
+
+
+def test_debug_mode_puts_hooks_around_operations_once():
+    pipeline = mapped(images(), "Resize", FUNCTION, python_transform("ToPIL"), "Rescale")
+    operations = named(Compiled(pipeline, mode="debug").trace.result, "Map").attrs["operations"]
+    hook = "PrintMetaDataHook"
+    assert [each["tensor_op_name"] for each in operations] == [hook, "Resize", "Compose", "Rescale", hook]
+    inner = [each["tensor_op_name"] for each in operations[2]["tensor_op_params"]["transforms"]]
+    assert inner == [hook, "<lambda>", hook, "ToPIL", hook]
+    assert Compiled(mapped(images(), *operations), mode="debug")["Map"]["num_ops"] == 5
+
+
+def test_debug_mode_places_the_parser_before_it_drops_idle_nodes():
+    pipeline = batch(repeat(records(), 1))
+    assert Compiled(pipeline).outline == "Top(Map(Batch(TFRecord)))"
+    assert Compiled(pipeline, mode="debug").outline == "Top(Batch(Map(TFRecord)))"
+
+
+@pytest.mark.parametrize("kind", ["CoNLL2000Node", "UDPOSNode"])
+def test_sources_that_mindspore_names_node(kind):
+    result = Compiled(stream(kind, cache=True))
+    assert (result.outline, result.document.remarks) == (f"Top(Cache({kind}))", [])

@@ -26,6 +26,7 @@ OFFLOAD_MODEL = "offload-model"
 _ALL_MODES = ("iterator", "getter", "debug")
 _NOT_DEBUG = ("iterator", "getter")
 _ITERATOR = ("iterator",)
+_DEBUG = ("debug",)
 
 
 @dataclass(frozen=True)
@@ -41,28 +42,36 @@ class _Entry:
     """A setting that must be off, or 0."""
 
 
-_PARSING = _Entry(
-    "insert-map",
-    rewrites.insert_parsing_maps,
-    "Moves the parsing of TFRecord records into a map.",
-    uses=(settings.RELEASE, settings.NUM_PARALLEL_WORKERS),
-)
+def _parsing(name: str, modes: tuple[str, ...], when: str = "") -> _Entry:
+    summary = f"Moves the parsing of TFRecord records into a map.{when}"
+    return _Entry(
+        name, rewrites.insert_parsing_maps, summary, modes, uses=(settings.RELEASE, settings.NUM_PARALLEL_WORKERS)
+    )
+
+
 _SECTIONS: Mapping[str, tuple[_Entry, ...]] = {
     "Pre passes": (
+        _Entry(
+            "debug-hooks",
+            preparing.insert_debug_hooks,
+            "In debug mode, puts a hook around each operation of a map.",
+            _DEBUG,
+            uses=(settings.MODE,),
+        ),
         _Entry("deep-copy", preparing.deep_copy, "Copies the pipeline and puts Top above it."),
         _Entry(
             "node-offload",
             offload.offload_maps,
             "Moves maps, or their tails, to the device.",
-            _NOT_DEBUG,
             uses=(settings.AUTO_OFFLOAD,),
         ),
         _Entry("input-validation", input_validation.validate_input, "Checks each node's parameters."),
         _Entry(
             "cache-validation", cache_validation.validate_caches, "Checks what comes before each cache.", _NOT_DEBUG
         ),
+        _parsing("debug-insert-map", _DEBUG, " Debug mode does so before it drops idle nodes."),
         _Entry("node-removal", rewrites.remove_idle_nodes, "Drops repeat(1), skip(0) and take(-1)."),
-        _PARSING,
+        _parsing("insert-map", _NOT_DEBUG),
         _Entry(
             "add-skip",
             resuming.add_skip,
@@ -93,9 +102,7 @@ _SECTIONS: Mapping[str, tuple[_Entry, ...]] = {
             ("getter",),
             uses=(settings.MODE,),
         ),
-        _Entry(
-            "debug-mode", preparing.drop_caches, "In debug mode, drops every cache.", ("debug",), uses=(settings.MODE,)
-        ),
+        _Entry("debug-mode", preparing.drop_caches, "In debug mode, drops every cache.", _DEBUG, uses=(settings.MODE,)),
         _Entry(
             "cache-transform",
             cache_transform.transform_caches,
@@ -145,7 +152,7 @@ def make_registry(module: Module) -> Registry:
         entry = _ENTRIES.get(definition.name)
         if entry is None:
             return True
-        if entry is _PARSING and values[own[settings.RELEASE.key]] != settings.RELEASE.default:
+        if settings.RELEASE in entry.uses and values[own[settings.RELEASE.key]] != settings.RELEASE.default:
             return False
         if entry.unless and values[own[entry.unless.key]]:
             return False

@@ -80,7 +80,12 @@ def _insert_cache(context: PassContext, cached: Node, sources: list[Node], sampl
         for each in sources:
             if keys := _reset_keys(each):
                 set_keys(editor, each, **keys)
-    own = samplers.for_cache(source)
+    if cache.id in context.module:  # The user may skip the step.
+        _warn_of_sampler(context, cache, source, sampled)
+
+
+def _warn_of_sampler(context: PassContext, cache: Node, source: Node, sampled: Node) -> None:
+    own, sampler = samplers.for_cache(source), samplers.for_cache(sampled)
     if own != sampler:
         harm = (
             f"This cache should pick the rows of {source.label} with ({samplers.describe(own)}), but gets the sampler "

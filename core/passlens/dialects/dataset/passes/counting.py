@@ -1,11 +1,13 @@
 """The last passes, which keep the tree's shape: AutoWorker, GeneratorNode and Repeat."""
 
+from itertools import pairwise
+
 from passlens.dialects.dataset import kinds, samplers
 from passlens.dialects.dataset.kinds import Source
 from passlens.dialects.dataset.model import RESET_ANCESTOR, count_of, number, source_kind
 from passlens.dialects.dataset.passes.input_validation import INVALID
 from passlens.dialects.dataset.settings import CPU_THREADS, value_of
-from passlens.dialects.dataset.tree import ancestors, annotate, last_step, set_keys, visits, walk
+from passlens.dialects.dataset.tree import annotate, last_step, set_keys, visits, walk
 from passlens.ir import Module, Node, Port, Type
 from passlens.passes import PassContext, PassError
 from passlens.wording import counted
@@ -49,15 +51,28 @@ def _latest_shards(module: Module) -> int:
 
 
 def link_generators(context: PassContext) -> None:
-    module = context.module
-    for generator in walk(module, kinds.GENERATOR):
-        counters = [node for node in ancestors(module, generator) if node.op in kinds.COUNTERS]
-        if endless := next((node for node in counters if count_of(node) < 0), None):
-            why = f"{endless.label} never ends, so {generator.label} asks {counters[0].label} when to restart."
-            with context.step("link-generator", why, [generator, *counters]) as editor:
-                for node, above in zip([generator, *counters], counters, strict=False):
-                    if node.attrs.get(RESET_ANCESTOR) != above.label:
-                        set_keys(editor, node, **{RESET_ANCESTOR: above.label})
+    counters: list[Node] = []
+    endless: list[Node] = []
+    linked: set[int] = set()
+    for node, entering in list(visits(context.module)):
+        if node.op in kinds.COUNTERS:
+            for stack in (counters, endless) if count_of(node) < 0 else (counters,):
+                if entering:
+                    stack.append(node)
+                else:
+                    stack.pop()
+        elif node.op == kinds.GENERATOR and entering and endless:
+            chain = [node]
+            for counter in reversed(counters):
+                chain.append(counter)
+                if counter.id in linked:
+                    break
+                linked.add(counter.id)
+            why = f"{endless[-1].label} never ends, so {node.label} asks {counters[-1].label} when to restart."
+            with context.step("link-generator", why, chain) as editor:
+                for below, above in pairwise(chain):
+                    if below.attrs.get(RESET_ANCESTOR) != above.label:
+                        set_keys(editor, below, **{RESET_ANCESTOR: above.label})
 
 
 def count_repeats(context: PassContext) -> None:

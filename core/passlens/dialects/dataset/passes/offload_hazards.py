@@ -1,21 +1,113 @@
 """Where offloading does harm that MindSpore does not report."""
 
+import enum
+from collections.abc import Iterator
+from typing import NamedTuple
+
 from passlens.dialects.dataset import kinds, quirks
 from passlens.dialects.dataset.model import input_columns, is_cached, names, output_columns, padded_columns, quoted
 from passlens.dialects.dataset.operations import listed, operations_of
-from passlens.dialects.dataset.tree import ancestors
 from passlens.ir import Node
 from passlens.passes import PassContext
 
+_DROPPED = "By then {} is dropped, so training fails to start."
+
+
+class _Maps(enum.Enum):
+    """The maps that a node harms, where one column does not tell."""
+
+    ALL = enum.auto()
+    WITHOUT_NAMED_COLUMNS = enum.auto()
+
+
+class _Crossing(NamedTuple):
+    depth: int
+    node: Node
+    effect: str
+    """What goes wrong when work is put off until after the node. `{}` stands for the columns."""
+
+
+class LaterSteps:
+    """The host's nodes that come after a place in a walk, filed by the columns that they depend on."""
+
+    def __init__(self) -> None:
+        self._filed_under: dict[int, list[str | _Maps]] = {}
+        self._crossings: dict[str | _Maps, list[_Crossing]] = {}
+        self._projects: list[tuple[_Crossing, dict[str, _Crossing | None]]] = []
+        """Each with, for the columns that it keeps, the next Project that does not."""
+
+    def __contains__(self, node: Node) -> bool:
+        return node.id in self._filed_under
+
+    def enter(self, node: Node) -> None:
+        depth, effects = len(self._filed_under), dict(_effects(node))
+        self._filed_under[node.id] = list(effects)
+        for key, effect in effects.items():
+            self._crossings.setdefault(key, []).append(_Crossing(depth, node, effect))
+        if node.op == kinds.PROJECT:
+            droppers = {column: self._dropper(column) for column in names(node, "columns")}
+            self._projects.append((_Crossing(depth, node, _DROPPED), droppers))
+
+    def leave(self, node: Node) -> None:
+        for key in self._filed_under.pop(node.id, ()):
+            self._crossings[key].pop()
+        if node.op == kinds.PROJECT:
+            self._projects.pop()
+
+    def nearest(self, columns: list[str]) -> _Crossing | None:
+        """The first that harms a map on these columns."""
+        keys: list[str | _Maps] = [*columns, _Maps.ALL] if columns else list(_Maps)
+        found = [crossings[-1] for key in keys if (crossings := self._crossings.get(key))]
+        return max([*found, *filter(None, map(self._dropper, columns))], key=lambda each: each.depth, default=None)
+
+    def _dropper(self, column: str) -> _Crossing | None:
+        if not self._projects:
+            return None
+        nearest, droppers = self._projects[-1]
+        return droppers.get(column, nearest)
+
+
+def _effects(node: Node) -> Iterator[tuple[str | _Maps, str]]:
+    """Of two for one key, the second counts."""
+
+    def reading(columns: list[str], effect: str) -> Iterator[tuple[str | _Maps, str]]:
+        keys: list[str | _Maps] = [*columns, _Maps.WITHOUT_NAMED_COLUMNS if columns else _Maps.ALL]
+        return ((key, effect) for key in keys)
+
+    if node.op == kinds.BUCKET_BATCH or (node.op == kinds.BATCH and padded_columns(node)):
+        padded = padded_columns(node) if node.op == kinds.BATCH else []
+        yield from reading(padded, "It then measures or pads {} untransformed, and any padding is transformed too.")
+    if node.op == kinds.BATCH and node.attrs.get("per_batch_map"):
+        yield from reading(input_columns(node), "Its per_batch_map then gets {} untransformed.")
+    elif node.op == kinds.FILTER:
+        yield from reading(input_columns(node), "The filter then judges {} untransformed, and may keep other rows.")
+    elif node.op == kinds.MAP:
+        effect = (
+            "A map without input_columns works on the first column, so the two may swap places and change the data."
+        )
+        yield from reading(input_columns(node), effect)
+    elif node.op == kinds.RENAME:
+        effect = "By then {} is renamed, so training fails to start, or another column is transformed."
+        yield from ((column, effect) for column in (*input_columns(node), *output_columns(node)))
+    elif node.op == kinds.PROJECT:
+        yield _Maps.WITHOUT_NAMED_COLUMNS, "The device takes the first column that is left, which may be another one."
+
+
+def warn_of_crossing(context: PassContext, node: Node, later: LaterSteps) -> None:
+    if crossing := later.nearest(input_columns(node)):
+        above, effect = crossing.node, crossing.effect.format(quoted(input_columns(node)))
+        harm = f"On the device, this map runs after {above.label} instead of before it. {effect}"
+        other_way = "name the input_columns of every map" if above.op == kinds.MAP else f"put it after {above.label}"
+        quirks.BLIND_OFFLOAD.warn(context, node, harm, f"set offload=False on this map, or {other_way}.", [above])
+
 
 def warn_of_other_branch(context: PassContext, node: Node, blocker: Node) -> None:
-    if all(above.id != blocker.id for above in ancestors(context.module, node)):
-        harm = (
-            f"{node.label} is kept on the host by {blocker.label}, which is in another branch and never sees "
-            "its rows: MindSpore tracks columns by name for the whole tree."
-        )
-        advice = "set offload=False on it, since a pipeline with branches cannot be offloaded in any case."
-        quirks.BLIND_OFFLOAD.warn(context, node, harm, advice, [blocker])
+    harm = (
+        f"{node.label} is kept on the host by {blocker.label}, which is in another branch and never sees "
+        "its rows: MindSpore tracks columns by name for the whole tree."
+    )
+    advice = "set offload=False on it, since a pipeline with branches cannot be offloaded in any case."
+    quirks.BLIND_OFFLOAD.warn(context, node, harm, advice, [blocker])
 
 
 def warn_of_lost_cache(context: PassContext, node: Node, head: Node | None) -> None:
@@ -35,43 +127,3 @@ def warn_of_lost_cache(context: PassContext, node: Node, head: Node | None) -> N
         )
         advice = "set offload=False on this map, or move the cache to the step before it."
     quirks.LOST_CACHE.warn(context, node, harm, advice, [head] if head else [])
-
-
-def warn_of_crossings(context: PassContext, node: Node, passed: list[Node]) -> None:
-    """`passed` holds the host's nodes that used to come after the map, nearest first."""
-    crossed = [(above, effect) for above in passed if (effect := _effect(above, input_columns(node)))]
-    if crossed:
-        above, effect = crossed[0]
-        harm = f"On the device, this map runs after {above.label} instead of before it. {effect}"
-        advice = "set offload=False on this map" + (
-            ", or name the input_columns of every map."
-            if above.op == kinds.MAP
-            else f", or put it after {above.label}."
-        )
-        quirks.BLIND_OFFLOAD.warn(context, node, harm, advice, [above for above, _ in crossed])
-
-
-def _effect(above: Node, columns: list[str]) -> str:
-    """What goes wrong when work on these columns is put off until after a later node; empty if nothing does."""
-
-    def touches(others: list[str]) -> bool:
-        return not columns or not others or not set(columns).isdisjoint(others)
-
-    column = quoted(columns)
-    if above.op == kinds.FILTER and touches(input_columns(above)):
-        return f"The filter then judges {column} untransformed, and may keep other rows."
-    if above.op == kinds.MAP and touches(input_columns(above)):
-        return "A map without input_columns works on the first column, so the two may swap places and change the data."
-    if above.op == kinds.BATCH and above.attrs.get("per_batch_map") and touches(input_columns(above)):
-        return f"Its per_batch_map then gets {column} untransformed."
-    if above.op == kinds.BUCKET_BATCH or (
-        above.op == kinds.BATCH and (padded := padded_columns(above)) and touches(padded)
-    ):
-        return f"It then measures or pads {column} untransformed, and any padding is transformed too."
-    if above.op == kinds.RENAME and not set(columns).isdisjoint([*input_columns(above), *output_columns(above)]):
-        return f"By then {column} is renamed, so training fails to start, or another column is transformed."
-    if above.op == kinds.PROJECT and not set(columns).issubset(names(above, "columns")):
-        return f"By then {column} is dropped, so training fails to start."
-    if above.op == kinds.PROJECT and not columns:
-        return "The device takes the first column that is left, which may be another one."
-    return ""

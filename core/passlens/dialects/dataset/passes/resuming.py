@@ -88,7 +88,8 @@ def _sink(context: PassContext, skip: Node) -> Node | None:
             why = f"Skipping {batches} after {below.label} is skipping {counted(rows, 'row')} before it."
         with context.step("push-skip", why, [skip, below]) as editor:
             remove(editor, skip)
-            return _insert_skip(editor, children(context.module, below)[0], rows)
+            pushed = _insert_skip(editor, children(context.module, below)[0], rows)
+        return context.module.nodes.get(pushed.id)  # None if the user skips the step.
     else:
         _explain_staying(context, skip, f"MindSpore cannot tell which rows {below.label} would give first", below)
     return None

@@ -62,7 +62,7 @@ def _insert_parsing_map(context: PassContext, source: Node) -> None:
         set_keys(editor, source, decode=False)
         name = f"Map (parse{source.label.removeprefix(source.op)})"
         parser = insert_above(editor, above if in_batches else source, kinds.MAP, keys, name)
-    if in_batches and (above.attrs.get("per_batch_map") or padded_columns(above)):
+    if in_batches and parser.id in context.module and (above.attrs.get("per_batch_map") or padded_columns(above)):
         needs = "per_batch_map" if above.attrs.get("per_batch_map") else "padding"
         fate = "training fails to start" if input_columns(above) else "it gets raw records, and reading fails"
         harm = f"The records are parsed only after {above.label}, so its {needs} finds no columns: {fate}."
