@@ -111,6 +111,32 @@ def test_the_librarys_crash_is_pointed_out(tmp_path):
     assert rules(partitioned(tmp_path, "d = Dequantize x:u8; c = Convolution d w")) == []
 
 
+SPARE_OPS = "; ".join(f"spare{place} = Wildcard unused" for place in range(20))
+ROWS = "s = MatMul q k; row:s32 = GenIndex s"
+PROBABILITIES = "s = MatMul q k; c = Subtract s stats; p = Exp c; dp = MatMul do v"
+SCORES = "r = ReduceSum o; d = Subtract dp r; g = Multiply p d; ds = Multiply g scale"
+CRASHES = {
+    "no gate": "culprit = Wildcard; up = MatMul x w; p = Multiply culprit up",
+    "no index": f"{ROWS}; culprit:s32 = Wildcard; ge:boolean = GreaterEqual row culprit",
+    "no Select": f"{ROWS}; col:s32 = GenIndex s; ge:boolean = GreaterEqual row col; culprit = Wildcard ge",
+    "no product": f"{PROBABILITIES}; culprit = ReLU y; {SCORES.replace('Sum o', 'Sum culprit')}",
+    "no gradient of the key": f"{PROBABILITIES}; o = Multiply y do; {SCORES}; culprit = ReLU ds",
+    "the same, past a swapped operand": f"{PROBABILITIES}; o = Multiply do y; {SCORES}; culprit = ReLU ds",
+}
+
+
+@pytest.mark.parametrize("graph", CRASHES.values(), ids=CRASHES)
+def test_an_op_that_lacks_a_shared_operand_crashes_the_library(tmp_path, graph):
+    trace = partitioned(tmp_path, f"{graph}; {SPARE_OPS}")
+    assert {trace.result[each.node].name for each in trace.remarks if each.rule == "library-crash"} == {"culprit"}
+    assert rules(partitioned(tmp_path, f"{graph}; {SPARE_OPS}", settings={"policy": "debug"})) == []
+
+
+def test_a_pass_crashes_the_library_though_it_could_never_match(tmp_path):
+    graph = f"d = Dequantize x:u8; c = Convolution d w; {SPARE_OPS}"
+    assert rules(partitioned(tmp_path, graph, passes=["x8x8x8_conv_add_post_ops_cpu"])) == ["library-crash"]
+
+
 def test_partitions_that_need_each_other_are_pointed_out(tmp_path):
     graph = "a ma va = LayerNorm x; b mb vb = LayerNorm y; p = Add a mb; q = Add b ma"
     trace = partitioned(tmp_path, graph)

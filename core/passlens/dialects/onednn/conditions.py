@@ -15,6 +15,10 @@ class Selector(Condition):
     """A test that tells one pattern from another. To fail it is no near miss."""
 
 
+class Fatal(Condition):
+    """Not a test of the library's: it takes this for granted, and crashes where it does not hold."""
+
+
 def input_types(module: Module, node: Node) -> list[str]:
     return [type_.dtype if (type_ := module.type_of(value)) else "" for value in node.inputs]
 
@@ -115,11 +119,10 @@ F8_UNSCALED = Condition("an f8 input has a scale other than 1, or a zero point",
 UNIFORM_QUANTIZATION = Condition(
     "its inputs and its result do not all have the same scales and zps", _quantization_is_uniform
 )
-OPERANDS_FROM_OPS = Condition(
+OPERANDS_FROM_OPS = Fatal(
     "one operand comes from a Dequantize, and the other is a graph input",
     lambda module, node: all(_producer(module, node, index) for index in (0, 1)),
 )
-"""The library has no such test: it crashes where this fails."""
 
 NO_BIAS_YET = Condition("the op before it already has a bias", _follows_op_without_bias)
 F32_PARAMETERS = reads("f32", start=1)

@@ -16,7 +16,7 @@ from passlens.wording import first_of
 MOST_RELATED = 3
 
 
-def decline_of(matcher: Matcher, miss: NearMiss, pass_text: Callable[[str], str]) -> Decline:
+def _decline_of(matcher: Matcher, miss: NearMiss, pass_text: Callable[[str], str]) -> Decline:
     module, (hindrance, op, other, ports, test) = matcher.module, miss.obstacle
     if hindrance is Hindrance.CLAIMED:
         claim = matcher.claim_of(op)
@@ -54,7 +54,10 @@ def near_miss_remark(
     matcher: Matcher, miss: NearMiss, name: str, node: Node, pass_text: Callable[[str], str] = str
 ) -> Remark:
     """As it is shown on `node`. `pass_text` gives the words for a pass."""
-    remark = decline_of(matcher, miss, pass_text).remark(matcher.module, node, name, name)
-    ops = tuple(sorted(miss.ops, key=matcher.topology.position.__getitem__))
-    aim = f"fuse {chain_text(matcher.module, ops)}" if len(ops) > 1 else "take it"
-    return replace(remark, message=f"{pass_text(name)} would {aim}, but {remark.message}.")
+    remark = _decline_of(matcher, miss, pass_text).remark(matcher.module, node, name, name)
+    return replace(remark, message=would_have(matcher, pass_text(name), miss.ops, but=remark.message))
+
+
+def would_have(matcher: Matcher, pass_text: str, ops: tuple[int, ...], but: str) -> str:
+    aim = f"fuse {chain_text(matcher.module, matcher.topology.in_order(ops))}" if len(ops) > 1 else "take it"
+    return f"{pass_text} would {aim}, but {but}."

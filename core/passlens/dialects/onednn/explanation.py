@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from passlens.dialects.onednn.catalog import FUSION_NAMED
 from passlens.dialects.onednn.conditions import Selector
-from passlens.dialects.onednn.declines import near_miss_remark
+from passlens.dialects.onednn.declines import near_miss_remark, would_have
 from passlens.dialects.onednn.language import Variant
 from passlens.dialects.onednn.matcher import Hindrance, Matcher
 from passlens.dialects.onednn.model import FALLBACK, GATE, POLICY, named
@@ -114,9 +114,7 @@ class Explainer:
     def _not_run(self, node: Node, name: str, status: Status, ops: tuple[int, ...]) -> Remark:
         policy = self._trace.plan.settings[POLICY]
         cause = "the pass is switched off" if status is Status.DISABLED else f"the {policy} policy filters the pass out"
-        ordered = tuple(sorted(ops, key=self._topology.position.__getitem__))
-        aim = f"fuse {chain_text(self._module, ordered)}" if len(ops) > 1 else "take it"
-        return _remark(node, name, f"{self._pass_text(name)} would {aim}, but {cause}.", cause)
+        return _remark(node, name, would_have(self._matcher, self._pass_text(name), ops, but=cause), cause)
 
     def _never_taken(self, node: Node) -> Remark:
         takers = [name for name, each in FUSION_NAMED.items() if any(node.op in v.kinds for v in each.variants)]

@@ -12,7 +12,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
+from passlens.dialects.onednn.conditions import Fatal
 from passlens.dialects.onednn.kinds import FAMILY_NAMES
 from passlens.passes.patterns import Condition, Maybe, Op, Pattern, Var
 
@@ -61,6 +63,8 @@ class Part:
     readers: list[tuple[Part, int]] = field(default_factory=list)
     shares: list[tuple[int, str]] = field(default_factory=list)
     """The operands that are the same tensor wherever their name occurs."""
+    start: int | None = None
+    """The operand that is `START`."""
     rereads: bool = False
     is_variadic: bool = False
     may_end_here: bool = True
@@ -80,6 +84,18 @@ class Loop:
     most: int
 
 
+Needs = list[frozenset[str] | None]
+"""The kinds of each of several ops."""
+
+
+class Risk(NamedTuple):
+    """What a graph must have if a part is to crash the library. That is less than a match needs."""
+
+    needs: Needs
+    operand: int | None = None
+    """Some op must have too few inputs for this one."""
+
+
 class Variant:
     """A list of steps, as connected parts."""
 
@@ -90,12 +106,16 @@ class Variant:
         self._named: dict[str, Part] = {}
         self._previous: Part | None = None
         self._previous_step: Step | None = None
+        self._passed: Needs = []
+        """What the steps before the one being added need."""
         self.most_ops = 0
-        self.needs: list[frozenset[str] | None] = []
-        """The kinds of each op that every match has."""
+        self.needs: Needs = []
+        """The ops that every match has."""
+        self.risks: list[Risk] = []
         self.kinds: set[str] = set()
         """Of all the ops that a match can have."""
         for step in steps:
+            self._passed = self.needs.copy()
             self._previous = self._add_step(step)
             self._previous_step = step
         for part in reversed(self.parts):
@@ -115,16 +135,21 @@ class Variant:
             return self._add_loop(step, IT)
         if isinstance(step, EveryOperand):
             assert isinstance(self._previous_step, Op)
-            needs = self.needs.copy()
             like = Op("|".join(self._previous_step.ops or ()), where=self._previous_step.where)
             part = self._add_op(step, [IT, *[like] * (step.MOST - 1)])
-            part.is_variadic, self.needs = True, [*needs, step.ops]
+            part.is_variadic, self.needs = True, [*self._passed, step.ops]
             return part
         return self._add_op(step, step.operands or (IT,))
 
     def _add_op(self, op: Op, operands: Sequence[Pattern]) -> Part:
         part = Part(op.ops, op.where, rereads=self._rereads)
         self._add(part, operands)
+        if any(isinstance(test, Fatal) for test in op.where):
+            self.risks.append(Risk([*self._passed, op.ops]))
+        if part.start is not None:
+            self.risks.append(Risk(self._passed, part.start))
+        if self._passed:
+            self.risks += [Risk(self._passed, index) for index, _ in part.shares]
         self.needs.append(op.ops)
         self.kinds.update(op.ops or ())
         self.most_ops += 1
@@ -137,6 +162,7 @@ class Variant:
         members = frozenset(part for part in body.parts if part.loop is None)
         part = Part(loop=Loop(body.entries, body.parts[-1], members, repeat.least, repeat.most))
         self._add(part, [operand])
+        self.risks += [Risk([*self._passed, *risk.needs], risk.operand) for risk in body.risks]
         self.needs += body.needs * repeat.least
         self.kinds |= body.kinds
         self.most_ops += body.most_ops * repeat.most
@@ -150,6 +176,7 @@ class Variant:
                 source.readers.append((part, index))
             elif operand is IT or operand is START:
                 self.entries.append((part, index))
+                part.start = index if operand is START else part.start
             elif isinstance(operand, Var) and operand.name:
                 part.shares.append((index, operand.name))
         self.parts.append(part)

@@ -12,7 +12,7 @@ from collections import ChainMap
 from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import NamedTuple
 
-from passlens.dialects.onednn.conditions import Selector
+from passlens.dialects.onednn.conditions import Fatal, Selector
 from passlens.dialects.onednn.kinds import SWAPPABLE
 from passlens.dialects.onednn.language import CHAIN_LIMIT, Loop, Part, Variant
 from passlens.dialects.onednn.topology import Topology, Use
@@ -45,6 +45,13 @@ class Obstacle(NamedTuple):
     test: Condition | None = None
 
 
+class Crash(NamedTuple):
+    """Where the library's walk would end the process."""
+
+    op: int
+    cause: str
+
+
 class NearMiss(NamedTuple):
     obstacle: Obstacle
     ops: tuple[int, ...]
@@ -59,6 +66,8 @@ class Matcher:
         self.claim_of = claim_of
         self.obstacles: list[Obstacle] = []
         """Those that the latest `match` met."""
+        self.crashes: list[Crash] = []
+        """Likewise. The walk takes each for a mismatch, and goes on."""
         self._ops = self.topology.ops
         self._uses: Mapping[int, list[Use]] = self.topology.uses
         self._thorough = thorough
@@ -68,22 +77,25 @@ class Matcher:
         self._most_ops = 0
 
     def could_match(self, variant: Variant) -> bool:
-        """Whether the graph has the kinds that the pattern needs. If so, makes room for the walk's recursion."""
-        present = self.topology.by_kind.keys()
-        if not all(kinds is None or not present.isdisjoint(kinds) for kinds in set(variant.needs)):
-            return False
-        sys.setrecursionlimit(max(sys.getrecursionlimit(), 500 + FRAMES_PER_OP * 2 * variant.most_ops))
-        return True
+        return self.topology.has(variant.needs)
+
+    def could_crash(self, variant: Variant) -> bool:
+        fewest = self.topology.fewest_inputs
+        return any((index is None or fewest <= index) and self.topology.has(needs) for needs, index in variant.risks)
 
     def match(self, variant: Variant, anchor: int, overlooked: Collection[Obstacle] = ()) -> tuple[int, ...]:
         """The ops that the pattern takes from this anchor; none if it does not match."""
         bound = self._bound = {}
-        self.obstacles = []
+        self.obstacles, self.crashes = [], []
         self._overlooked = overlooked
         self._overlooks_claims = bool(overlooked) and any(each.hindrance is Hindrance.CLAIMED for each in overlooked)
         # Shared side inputs can lead the walk from one site to the next without end, and never to a match.
-        self._most_ops = 2 * variant.most_ops
+        if self._most_ops != 2 * variant.most_ops:
+            self._most_ops = 2 * variant.most_ops
+            sys.setrecursionlimit(max(sys.getrecursionlimit(), 500 + FRAMES_PER_OP * self._most_ops))
         if not self._visit(anchor, variant.anchor, 0, None):
+            return ()
+        if not all(self._shares_tensors(self._ops[op], part) for op, part in bound.items() if part.shares):
             return ()
         return tuple([op for op, part in bound.items() if part.kinds is not None])
 
@@ -142,6 +154,8 @@ class Matcher:
         if op in bound:
             return bound[op] is part
         node = self._ops[op]
+        if (part.shares or part.start is not None) and self._lacks_shared_operand(node, part):
+            return False
         if (part.kinds is not None and node.op not in part.kinds) or not self._admits(node, part, port, wanted):
             return False
         bound[op] = part
@@ -152,6 +166,16 @@ class Matcher:
         ):
             return True
         del bound[op]
+        return False
+
+    def _lacks_shared_operand(self, node: Node, part: Part) -> bool:
+        """The library compares a tensor that several parts read before it looks at the op's kind, or at its claim."""
+        for index in (part.start, *(index for index, name in part.shares if self._first_to_share(name))):
+            if index is not None and index >= len(node.inputs):
+                wanted = " or ".join(sorted(part.kinds or ()))
+                cause = f"it is tried as a pattern's {wanted}, and has no operand {index} to compare"
+                self.crashes.append(Crash(node.id, cause))
+                return True
         return False
 
     def _admits(self, node: Node, part: Part, port: int, wanted: int | None) -> bool:
@@ -166,22 +190,28 @@ class Matcher:
             if not is_swap and self._stops(Obstacle(Hindrance.OPERAND, node.id, ports=(port, wanted))):
                 return False
         for test in part.tests:
-            if not test.holds(self.module, node) and (
-                (isinstance(test, Selector) and not self._thorough)
-                or self._stops(Obstacle(Hindrance.TEST, node.id, test=test))
-            ):
+            if test.holds(self.module, node):
+                continue
+            if isinstance(test, Fatal):
+                self.crashes.append(Crash(node.id, test.otherwise))
+            if isinstance(test, Selector) and not self._thorough:
                 return False
-        return not part.shares or self._shares_tensors(node, part)
+            if self._stops(Obstacle(Hindrance.TEST, node.id, test=test)):
+                return False
+        # The library checks some ops only when the walk is over.
+        return not (part.shares and part.sources) or node.op in SWAPPABLE or self._shares_tensors(node, part)
+
+    def _first_to_share(self, name: str) -> Use | None:
+        uses = ((op, index) for op, part in self._bound.items() for index, each in part.shares if each == name)
+        return next(uses, None)
 
     def _shares_tensors(self, node: Node, part: Part) -> bool:
-        return not any(
-            name == other_name
-            and node.input(index) != self._ops[other].input(other_index)
-            and self._stops(Obstacle(Hindrance.OTHER_TENSOR, node.id, other))
-            for index, name in part.shares
-            for other, other_part in self._bound.items()
-            for other_index, other_name in other_part.shares
-        )
+        for index, name in part.shares:
+            other, other_index = self._first_to_share(name) or (node.id, index)
+            is_same = node.input(index) == self._ops[other].input(other_index)
+            if not is_same and self._stops(Obstacle(Hindrance.OTHER_TENSOR, node.id, other)):
+                return False
+        return True
 
     def _sources_fit(self, node: Node, part: Part, port: int, wanted: int | None) -> bool:
         size, pair = len(self._bound), SWAPPABLE.get(node.op, ())

@@ -1,15 +1,14 @@
 """oneDNN's passes in the common registry. None rewrites the graph: each claim is a step that forms a group."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cache, partial
 from typing import Any
 
 from passlens.dialects.onednn import gate
 from passlens.dialects.onednn.catalog import FUSIONS, SINGLE_OP_PRIORITY, Fusion
-from passlens.dialects.onednn.conditions import OPERANDS_FROM_OPS
 from passlens.dialects.onednn.declines import near_miss_remark
-from passlens.dialects.onednn.matcher import Matcher, Obstacle
+from passlens.dialects.onednn.matcher import Crash, Matcher, Obstacle
 from passlens.dialects.onednn.model import (
     BYPASS_POLICY,
     CPU,
@@ -39,7 +38,7 @@ def _is_finished(module: Module) -> bool:
 def _claim(context: PassContext, ops: Sequence[int], why: str, supported: bool = True, **details: Any) -> None:
     """`ops` begins with the anchor."""
     module, name = context.module, context.name
-    members = tuple(sorted(ops, key=context.shared(_topology).position.__getitem__))
+    members = context.shared(_topology).in_order(ops)
     details = {"pass": name, "supported": supported, **details}
     group = Group(name if supported else "unsupported", members, why, supported, details)
     with context.step(name, why, map(module.__getitem__, ops)) as editor:
@@ -59,31 +58,32 @@ def _run_fusion(fusion: Fusion, context: PassContext) -> None:
     matcher = Matcher(module, module.group_of.get)
     told: set[Obstacle] = set()
     for variant in fusion.variants:
-        if len(variant.needs) > module.operator_count - len(module.group_of) or not matcher.could_match(variant):
+        if len(variant.needs) > module.operator_count - len(module.group_of):
+            continue
+        can_match = matcher.could_match(variant)
+        if not can_match and not matcher.could_crash(variant):
             continue
         for anchor in matcher.topology.visited(variant.anchor.kinds):
             if anchor in module.group_of:
                 continue
             ops = matcher.match(variant, anchor)
-            if matcher.obstacles:
-                _warn_of_crash(context, matcher)
+            for crash in matcher.crashes:
+                context.remark(_crash_warning(crash))
+            if matcher.obstacles and can_match:
                 misses = (each for each in matcher.near_misses(variant, anchor, ops) if each.obstacle not in told)
                 if miss := next(misses, None):
                     told.add(miss.obstacle)
                     context.declines[anchor, fusion.name] = near_miss_remark(matcher, miss, fusion.name, module[anchor])
             if ops:
-                ordered = tuple(sorted(ops, key=matcher.topology.position.__getitem__))
-                chain = chain_text(module, ordered)
+                chain = chain_text(module, matcher.topology.in_order(ops))
                 why = f"Fuses {chain}." if len(ops) > 1 else f"Takes {chain} on its own."
                 _claim(context, ops, why, kind=fusion.kind)
         context.check_cancelled()
 
 
-def _warn_of_crash(context: PassContext, matcher: Matcher) -> None:
-    for obstacle in matcher.obstacles:
-        if obstacle.test is OPERANDS_FROM_OPS:
-            message = f"oneDNN {LIBRARY_VERSION} crashes here: {obstacle.test.otherwise}. Passlens counts no match."
-            context.remark(Remark(obstacle.op, "library-crash", Outcome.WARNING, message))
+def _crash_warning(crash: Crash) -> Remark:
+    message = f"oneDNN {LIBRARY_VERSION} crashes here: {crash.cause}. Passlens counts no match."
+    return Remark(crash.op, "library-crash", Outcome.WARNING, message)
 
 
 def _run_gate(context: PassContext) -> None:
@@ -115,10 +115,6 @@ def _run_recorded(context: PassContext) -> None:
             _claim(context, recorded.nodes, f"The library's partition {recorded}.", recorded.supported)
 
 
-def _pass(name: str, summary: str, run: Callable[[PassContext], None], section: str, **fields: Any) -> Pass:
-    return Pass(name, summary, run, section=(section,) if section else (), **fields)
-
-
 def _section(priority: float) -> str:
     if priority > LARGE_PATTERN_PRIORITY:
         return "Large patterns"
@@ -128,24 +124,23 @@ def _section(priority: float) -> str:
 @cache
 def _passes() -> Iterable[Pass]:
     fusions = (
-        _pass(
+        Pass(
             fusion.name,
             fusion.summary,
             partial(_run_fusion, fusion),
-            _section(fusion.priority),
+            section=(_section(fusion.priority),),
             priority=fusion.priority,
             enabled=fusion.enabled,
         )
         for fusion in FUSIONS
     )
     return (
-        _pass(GATE, "Isolates each op that uses a data type which the CPU lacks.", _run_gate, "", priority=50),
+        Pass(GATE, "Isolates each op that uses a data type which the CPU lacks.", _run_gate, priority=50),
         *fusions,
-        _pass(
+        Pass(
             FALLBACK,
             "Makes each op that is left an unsupported partition. No config affects it.",
             _run_fallback,
-            "",
             priority=0,
             automatic=lambda settings: True,
         ),

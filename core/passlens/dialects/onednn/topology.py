@@ -43,6 +43,7 @@ class Topology:
         self.by_kind: dict[str, list[int]] = {}
         for op in order:
             self.by_kind.setdefault(self.ops[op].op, []).append(op)
+        self.fewest_inputs = min((len(node.inputs) for node in self.ops.values()), default=0)
 
     @classmethod
     def of(cls, module: Module) -> "Topology":
@@ -51,11 +52,19 @@ class Topology:
             known = module.derived[cls] = cls(module)
         return known
 
-    def visited(self, kinds: Iterable[str] | None = None) -> list[int]:
+    def visited(self, kinds: Iterable[str] | None = None) -> tuple[int, ...]:
         """The ops of these kinds, or all, in visiting order."""
         if kinds is None:
-            return list(self.position)
-        return sorted((op for kind in kinds for op in self.by_kind.get(kind, ())), key=self.position.__getitem__)
+            return tuple(self.position)
+        return self.in_order(op for kind in kinds for op in self.by_kind.get(kind, ()))
+
+    def in_order(self, ops: Iterable[int]) -> tuple[int, ...]:
+        return tuple(sorted(ops, key=self.position.__getitem__))
+
+    def has(self, needs: Iterable[frozenset[str] | None]) -> bool:
+        """Whether there is an op of each of these sets of kinds."""
+        present = self.by_kind.keys()
+        return all(kinds is None or not present.isdisjoint(kinds) for kinds in set(needs))
 
     def neighbours(self, op: int) -> list[int]:
         return [*self.consumers[op], *self.producers[op]]
