@@ -3,8 +3,9 @@ import random
 import pytest
 
 import passlens
-from passlens.ir import Editor, Group, Role, Value
+from passlens.ir import Change, Editor, Group, Role, Value
 from passlens.picture.arrangement import Arrangement, Folding
+from passlens.picture.comparison import Comparison, Overlay
 from passlens.picture.faces import Faces
 from passlens.picture.hints import Hints
 from passlens.picture.items import Item
@@ -150,7 +151,23 @@ def test_a_wide_node_has_every_wire_and_room_for_every_cell_while_its_operands_a
     span = Span(module, steps)
     wide = span.latest[named(module, "sum").id]
     assert set(span.operands(wide)) == {value for version in span.versions(wide) for value in version.inputs}
-    assert [len(operands) for _, operands in span.news(wide)] == [80, 1, 1, 1]
+    assert [moved for _, moved in span.news(wide)] == [None, [3], [40], [79]]
+    for version in span.versions(wide):
+        assert {value for value in span.operands(wide) if span.reads(version, value)} == set(version.inputs)
     faces, item = Faces(span, HINTS), Item(Kind.NODE, wide.id)
     faces.measure(item)
     assert (item.width, item.height) == faces.size(item, wide, tuple(each for each, _ in faces.entries(item, wide, 3)))
+
+
+@pytest.mark.parametrize("width", [5, 100])
+def test_a_card_changes_with_one_of_its_constants_however_wide_it_is(width):
+    names = [f"c{number}" for number in range(width)]
+    module = toy_module("\n".join([*(f"{name} = const 1" for name in names), f"sum = Sum {' '.join(names)}"]))
+    state, steps = module.copy(), []
+    for name, fields in (("c3", {"attrs": {"value": 2}}), ("c4", {"name": "renamed"})):
+        editor = Editor(state)
+        editor.update(named(state, name), **fields)
+        steps.append(editor.commit("rule", "why"))
+    layout, wide = Layout(Span(module, steps), HINTS, Arrangement()), named(module, "sum").id
+    changes = [Comparison(layout, time, time + 1, (Overlay(), Overlay())).change_of(wide) for time in (0, 1)]
+    assert changes == [Change.CHANGED, Change.ANNOTATED]

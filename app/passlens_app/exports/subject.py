@@ -79,7 +79,7 @@ class Subject:
 
     def require_what_if(self, view: View) -> None:
         """One that was typed must name something in the state that is shown."""
-        if self.has_typed_what_if and (placements := self.session.scenery(view).placements):
+        if self.has_typed_what_if and (placements := self.session.scenery(view, is_drawn=False).placements):
             require_matches(placements[1])
 
     def exit_status(self) -> int:

@@ -47,7 +47,8 @@ def story(session: Session, view: View, position: Position, request: Request, pi
         arrangement = Arrangement(horizontal=arrangement.horizontal)
     elif request.extent is not Extent.VIEW:
         arrangement = replace(arrangement, changes_only=request.extent is Extent.CHANGES)
-    scenery = session.scenery(replace(view, arrangement=arrangement))
+    is_drawn = request.extent is not Extent.SUMMARY or (position == ORIGINAL and not pinned)
+    scenery = session.scenery(replace(view, arrangement=arrangement), is_drawn)
     return _Teller(session, scenery, position, request, pinned).story()
 
 

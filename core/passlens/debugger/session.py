@@ -109,11 +109,11 @@ class Session:
             raise StaleViewError
         return trace
 
-    def scenery(self, view: View) -> Scenery:
-        trace = self._trace(view)
+    def scenery(self, view: View, is_drawn: bool = True) -> Scenery:
+        trace, stage = self._trace(view), self._stage_of(view)
         if view.pinned and self._pin and trace:
-            return self.scenery(self._pin.view_to(view, trace, self._stage))
-        return self._stage_of(view).scenery(trace, view)
+            return self.scenery(self._pin.view_to(view, trace, self._stage), is_drawn)
+        return stage.scenery(trace, view) if is_drawn else stage.undrawn(trace, view)
 
     def _stage_of(self, view: View) -> Stage:
         return self._pin.stage if self._pin and view.trace < 0 else self._stage
@@ -243,7 +243,8 @@ class Session:
         )
 
     def groups(self, view: View) -> list[GroupRow]:
-        return tables.groups(self.scenery(view))
+        has_any = view.offload or self._stage_of(view).state(self._trace(view), view.after).groups
+        return tables.groups(self.scenery(view)) if has_any else []
 
     # Offload
 

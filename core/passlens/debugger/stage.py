@@ -102,7 +102,11 @@ class Stage:
         key = (view, tuple(trace.runs) if trace else ())
         return _kept(self._sceneries, 1, key, lambda: self._scenery(trace, view))
 
-    def _scenery(self, trace: Trace | None, view: View) -> Scenery:
+    def undrawn(self, trace: Trace | None, view: View) -> Scenery:
+        """With no card in its layout: for those who draw only excerpts, at a fraction of the cost."""
+        return self._scenery(trace, view, only=())
+
+    def _scenery(self, trace: Trace | None, view: View, only: tuple[()] | None = None) -> Scenery:
         remarks = remarks_until(trace, view.end) if trace else []
         placements = None
         if view.offload:
@@ -121,9 +125,9 @@ class Stage:
             span = Span(
                 self.state(trace, view.start), trace.steps[view.start : view.end] if trace else (), view.ends_only
             )
-            return next(_layout_numbers), Layout(span, self._hints, view.arrangement, after.groups)
+            return next(_layout_numbers), Layout(span, self._hints, view.arrangement, after.groups, only)
 
-        number, layout = _kept(self._layouts, self._room, key, lay_out)
+        number, layout = _kept(self._layouts, self._room, key, lay_out) if only is None else lay_out()
         pinned = (
             (note.node.find_in(layout.span.latest), number, note.text) for number, note in enumerate(view.notes, 1)
         )

@@ -120,13 +120,10 @@ class Comparison:
         return change
 
     def _operands_to_compare(self, old: Node, new: Node) -> Iterable[int]:
-        moved = moved_operands(old, new)
-        return range(max(len(old.inputs), len(new.inputs))) if moved is None or self._edits_constants else moved
-
-    @cached_property
-    def _edits_constants(self) -> bool:
-        versions = (self._span.at(node, time) for node in self.changes for time in (self.before, self.after))
-        return any(version is not None and self.layout.hints.is_inline(version) for version in versions)
+        if (moved := moved_operands(old, new)) is None or len(self.changes) > len(new.inputs):
+            return range(max(len(old.inputs), len(new.inputs)))
+        places = self._span.places(new)
+        return {*moved, *(index for node in self.changes for index in places.get(node, ()))}
 
     def _constant(self, reader: Node | None, index: int, time: int) -> Node | None:
         value = None if reader is None else reader.input(index)
@@ -328,7 +325,7 @@ class Comparison:
         for reader_id, operand, value in uses:
             reader = at(reader_id, time)
             if reader is not None and at(value.node, time) is not None:
-                if operand is not None and operand in reader.inputs:
+                if operand is not None and self._span.reads(reader, operand):
                     return True
                 if operand is None and value.node in reader.references():
                     return True

@@ -5,6 +5,7 @@ from functools import lru_cache
 
 from passlens.errors import InputError
 from passlens.ir import Node, Role, Tensor, Type
+from passlens.ir.operands import read_at
 from passlens.picture import metrics
 from passlens.picture.hints import Family, Hints, is_listed
 from passlens.picture.items import Item
@@ -150,15 +151,17 @@ class Faces:
         return max(max(width, body_width) + padding, NARROWEST), card_height(lines)
 
     def _versions_that_may_grow(self, node: Node) -> list[Node]:
-        """Leaves out those of a wide node that only read other cards than before."""
+        """Of a wide node's rewirings, only the last and the first few that bring it a constant: they fill its cells."""
         if node.id not in self._growing:
             latest, before = self._span.latest, node
-            kept = self._growing[node.id] = []
-            for version, operands in self._span.news(node):
-                is_rewired = operands is not version.inputs and (before.op, before.attrs) == (version.op, version.attrs)
-                if not is_rewired or any(value and self._hints.is_inline(latest[value.node]) for value in operands):
+            kept, filling = list[Node](), list[Node]()
+            for version, moved in self._span.news(node):
+                if moved is None or (before.op, before.attrs) != (version.op, version.attrs):
                     kept.append(version)
+                elif any(self._hints.is_inline(latest[source]) for source in read_at(version, moved)):
+                    filling.append(version)
                 before = version
+            self._growing[node.id] = [*kept, *filling[:MOST_CELLS], *filling[MOST_CELLS:][-1:]]
         return self._growing[node.id]
 
     def measure(self, item: Item) -> None:

@@ -42,6 +42,7 @@ class Wire:
     value: Value | None
     """None when it bundles several values."""
     targets: dict[Item, list[Use]] = field(default_factory=dict)
+    """Once there are rows, in their order."""
     label_width: float = 0
     last_row: int = 0
     """The row of its last target."""

@@ -5,8 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 
 from passlens.ir import Change, Module, Node, Step, Value, classify
-from passlens.ir.node import Operands
-from passlens.ir.operands import moved_operands
+from passlens.ir.operands import WIDE, moved_operands
 
 
 class Span:
@@ -19,7 +18,8 @@ class Span:
         self.latest = start.nodes.copy()
         """The last version of each node."""
         self._history: dict[int, tuple[list[int], list[Node | None]]] = {}
-        self._news: dict[int, list[tuple[Node, Operands]]] = {}
+        self._news: dict[int, list[tuple[Node, list[int] | None]]] = {}
+        self._places: dict[int, dict[int, list[int]]] = {}
         for time, step in enumerate(steps, 1):
             for before, after in step.edits:
                 node = after or before
@@ -45,21 +45,39 @@ class Span:
         history = self._history.get(node.id)
         return (node,) if history is None else [version for version in history[1] if version is not None]
 
-    def news(self, node: Node) -> Sequence[tuple[Node, Operands]]:
-        """Each version with its operands; of a wide node, only those that the version before did not have there."""
+    def news(self, node: Node) -> Sequence[tuple[Node, list[int] | None]]:
+        """Each version, with the `moved_operands` since the version before."""
         if node.id not in self._history:
-            return ((node, node.inputs),)
+            return ((node, None),)
         if node.id not in self._news:
-            versions = self.versions(node)
-            news = self._news[node.id] = [(versions[0], versions[0].inputs)]
-            for old, new in pairwise(versions):
-                moved = moved_operands(old, new)
-                news.append((new, new.inputs if moved is None else tuple(new.inputs[at] for at in moved)))
+            self._news[node.id] = [
+                (new, moved_operands(old, new)) for old, new in pairwise([None, *self.versions(node)]) if new
+            ]
         return self._news[node.id]
 
     def operands(self, node: Node) -> Iterable[Value]:
         """What any version reads, each value once."""
-        return {value: None for _, operands in self.news(node) for value in operands if value is not None}
+        return {
+            value: None
+            for version, moved in self.news(node)
+            for value in (version.inputs if moved is None else map(version.input, moved))
+            if value is not None
+        }
+
+    def places(self, node: Node) -> dict[int, list[int]]:
+        """For each node that any version reads, the indexes at which one does."""
+        if node.id not in self._places:
+            places = self._places[node.id] = {}
+            for version, moved in self.news(node):
+                for index in range(len(version.inputs)) if moved is None else moved:
+                    if (value := version.inputs[index]) is not None:
+                        places.setdefault(value.node, []).append(index)
+        return self._places[node.id]
+
+    def reads(self, version: Node, value: Value) -> bool:
+        if len(version.inputs) <= WIDE:
+            return value in version.inputs
+        return any(version.input(index) == value for index in self.places(version).get(value.node, ()))
 
     def references(self, node: Node) -> list[int]:
         """The nodes that any version reads or links to."""

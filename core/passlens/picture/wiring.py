@@ -1,7 +1,9 @@
 """Draws the wires of one piece: their trunks, their branches to each reader, and their labels."""
 
+from bisect import bisect_left
 from collections.abc import Callable, Iterator, Mapping
 from itertools import islice
+from operator import attrgetter
 
 from passlens.ir import Change
 from passlens.picture.items import Item, Use, Wire
@@ -65,11 +67,9 @@ class Wiring:
     def _trunk(self, wire: Wire) -> Iterator[Edge]:
         """One edge for each stretch between two readers, so that each stretch can show its own change."""
         layout, block = self._layout, self._block
-        ahead = [(target, uses) for target, uses in wire.targets.items() if target.row >= block.rows.start]
-        near = [(target, uses) for target, uses in ahead if target.row < block.rows.stop]
-        beyond = ((target, self._state_of(uses)) for target, uses in ahead[len(near) :])
-        live = [(target, state) for target, uses in near if (state := self._state_of(uses)) is not None]
-        live += islice(((target, state) for target, state in beyond if state is not None), MOST_TARGETS_NAMED)
+        targets = list(wire.targets)
+        first, end = (bisect_left(targets, row, key=attrgetter("row")) for row in (block.rows.start, block.rows.stop))
+        live = [*self._live(wire, targets[first:end]), *islice(self._live(wire, targets[end:]), MOST_TARGETS_NAMED)]
         if not live:
             return
         if wire.source.row in block.rows:
@@ -95,6 +95,9 @@ class Wiring:
         across = self._leaving[wire]
         points += [(across, block.end - (FRAME_MARGIN if block.scope else 0)), (across, block.end)]
         yield self._edge(points, wire, live)
+
+    def _live(self, wire: Wire, targets: list[Item]) -> Iterator[tuple[Item, Change]]:
+        return ((target, state) for target in targets if (state := self._state_of(wire.targets[target])) is not None)
 
     def _lane(self, wire: Wire, row: int, coming_from: float) -> float:
         """A wire goes straight through the place of a card that this state lacks, rather than round nothing."""
