@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
 
+from passlens.dialects.anf import failures
 from passlens.dialects.anf.listing import ENTRY
 from passlens.dialects.anf.model import without_serial_numbers
 from passlens.dialects.folders import files_under, natural_order
@@ -17,6 +18,7 @@ FRONT_END = "front end"
 SIDE = "side graphs"
 HEAD_BYTES = 4096
 
+_SIDE_MARKS = ("hwopt_", "mindrt_unify_mindir", failures.FILE_STEM)
 _COUNTER = re.compile(r"(?P<first>\d{4,})_(?P<rest>.+)|(?P<name>.+)_(?P<last>\d{4,})")
 _STAGE = re.compile(r"(\d{1,3})_(.+)")
 _PASS = re.compile(r"opt_pass_\d+_(.+)")
@@ -79,7 +81,7 @@ def _dump(folder: Path, path: Path) -> Dump | None:
     if kernel_graph := _KERNEL_GRAPH.match(entry[1] if entry else ""):
         lane = f"kernel graph {kernel_graph[1]}"
     else:
-        lane = SIDE if "hwopt_" in path.stem or "mindrt_unify_mindir" in path.stem else FRONT_END
+        lane = SIDE if any(mark in path.stem for mark in _SIDE_MARKS) else FRONT_END
     found = _COUNTER.fullmatch(path.stem)
     counter, stem = (
         (int(found["first"] or found["last"]), found["rest"] or found["name"]) if found else (None, path.stem)

@@ -3,7 +3,8 @@
 import re
 from dataclasses import dataclass, field
 
-from passlens.dialects.anf.syntax import is_unfinished, left_open, read_types, split_application
+from passlens.dialects.anf.failures import respell_failure
+from passlens.dialects.anf.syntax import groups, is_unfinished, left_open, read_types, split_application
 from passlens.ir import Type
 
 ENTRY = re.compile(r"#\s*IR entry\s*:\s*@?(.+)")
@@ -12,7 +13,7 @@ _PARAMETER = re.compile(r"%?([^\s,:]+)(?:\s*:\s*(<.*?>))?")
 _ASSIGNMENT = re.compile(r"%([^\s(=]+)(?:\((.*?)\))?\s*=\s*(.*)")
 _RETURN = re.compile(r"[Rr]eturn\s*\(")
 _TOP_PARAMETER = re.compile(
-    r"%(para\d+[^\s:=]*|[^\s:=(]+(?=\s*(?::|$)))(?:\s*=\s*([^\s:(]*))?\s*(?::\s*(<.*?>(?=\s|$))?(.*))?"
+    r"%(para\d+[^\s:=]*|[^\s:=(]+(?=\s*(?::|$)))(?:\s*=\s*([^\s:(]*))?\s*(?::\s*(<.*?>(?=\s*(?:[:#]|$)))?(.*))?"
 )
 _ORDER_ENTRY = re.compile(r"#\s*\d+: ")
 _FLAG = re.compile(r"([\w.\-]+)\s*:\s*(.*)")
@@ -20,6 +21,8 @@ _FLAGS_OF_PROGRAM = re.compile(r"#\s*attrs\s*:", re.IGNORECASE)
 _TOTALS = ("Node counting information", "Total number of", "subgraph instance:")
 _BEFORE_A_GRAPH = ("indirect:", "switch_input:", "switch_layer_input:")
 IMPLIED_GRAPH = "main"
+NAMELESS = "nameless"
+"""Stands for a callee that MindSpore prints as nothing."""
 
 
 @dataclass(slots=True)
@@ -69,6 +72,7 @@ class Listing:
         self._next = Body(0, "")
         self._flags: dict[str, str] | None = None
         self._lines = [line.strip() for line in text.split("\n")]
+        self.failure = respell_failure(self._lines)
         for index, line in enumerate(self._lines):
             if line and not self._take(index + 1, line):
                 self.unknown.append((index + 1, line))
@@ -79,6 +83,8 @@ class Listing:
             (body.statements[-1] if body.statements else body).comments.append(line[1:].strip())
         elif body is not None and first == ":" and body.statements:
             body.statements[-1].types.append(line[1:].strip())
+        elif body is not None and first == "{" and body.statements:
+            return _add_strategy(body.statements[-1], line)
         elif first == "#":
             self._comment(self._with_continuation(number, line) if _ORDER_ENTRY.match(line) else line)
         elif body is None and first == "%" and (declared := _TOP_PARAMETER.fullmatch(line)):
@@ -125,7 +131,8 @@ class Listing:
     def _statement(self, number: int, line: str) -> bool:
         line = self._with_continuation(number, line)
         assignment = _ASSIGNMENT.fullmatch(line)
-        parts = split_application(assignment[3] if assignment else line)
+        application = assignment[3] if assignment else line
+        parts = split_application(NAMELESS + application if self.entry and application[:1] == "(" else application)
         if parts is None or (assignment is None and line[0] == "%"):
             return False
         if self._open is None:
@@ -151,6 +158,17 @@ class Listing:
         joined = " ".join([line, *lines[number:end]])
         lines[number:end] = [""] * (end - number)
         return joined
+
+
+def _add_strategy(statement: Statement, line: str) -> bool:
+    """Around 1.5, a parallel strategy is printed at the start of the line of types."""
+    end = next(groups(line), (0, 0))[1]
+    types = line[end:].strip()
+    if "strategy:" not in line[:end] or types[:1] not in ("", ":"):
+        return False
+    statement.attributes += f" {line[:end]}"
+    statement.types += [types[1:].strip()] if types else []
+    return True
 
 
 def _is_statement(line: str) -> bool:

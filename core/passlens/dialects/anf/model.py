@@ -39,7 +39,7 @@ _OLD_NAMES = {
     "partial": "Partial",
     "depend": "Depend",
 }
-_MADE_UP_LABEL = re.compile(r"(?:equiv_\d+_)?(?:.*(?:\[CNode\]|CNode_|ValueNode_|Parameter_)\d+|(.*))")
+_MADE_UP_LABEL = re.compile(r"(?:equiv(?:_\d+_|(?!al)))?(?:(?:.*(?:\[CNode\]|CNode_|ValueNode_|Parameter_))?\d+|(.*))")
 
 
 class Printed(Struct, frozen=True, gc=False):

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from passlens.dialects.anf import model
 from passlens.dialects.anf.details import read_attributes, read_type_lines
+from passlens.dialects.anf.failures import Failure
 from passlens.dialects.anf.listing import Body, Declaration, Listing, Statement
 from passlens.dialects.anf.model import CALL, RETURN, UNDEFINED, Printed
 from passlens.dialects.anf.syntax import read_type
@@ -18,13 +19,15 @@ from passlens.dialects.base import Reading, first_error
 from passlens.errors import InputError
 from passlens.ir import NO_GRAPH, Module, Node, Outcome, Port, Remark, Role, Type, Value
 from passlens.ir.cycles import closing_edges
-from passlens.wording import shortened
+from passlens.wording import first_of, shortened
 
 _PARAMETER = re.compile(r"para(\d{0,19})(?:_(.*))?")
 _FREE = re.compile(r"\$\(@?(.+):%?([^:]*)\)")
-_CALLEE_HINT = re.compile(r"\[@.*\]$")
+_HINTED_CALLEE = re.compile(r"(%\w+|\$\(.*\))\[.*\]|(.+?)\[(?:@.*|.*\.\d+|FuncUnion.*)\]")
+"""In brackets is the graph that inference found it to be. 1.x leaves out the `@`."""
 _GRAPH_PORTS = (Port(),)
 LONGEST_QUOTE = 80
+MOST_CANDIDATES_NAMED = 10
 
 
 @dataclass(eq=False)
@@ -72,6 +75,7 @@ class _Reader:
         self._by_number: dict[str, list[int]] = {}
         self._undefined: dict[tuple[int, str], int] = {}
         self._doubts: list[_Doubt] = []
+        self._parameter_names: set[str] = set()
         for graph in self._graphs:
             if self._by_name.setdefault(graph.body.name, graph) is not graph:
                 self._error(graph.id, graph.body.line, "A name is defined twice", f"@{graph.body.name}")
@@ -89,7 +93,19 @@ class _Reader:
         self._settle_doubts()
         module = Module(model.DIALECT_NAME, self._nodes.values(), self._root.id)
         self._check(module)
+        if self._listing.failure:
+            # Such a file leaves out what inference did not reach, so only its own error counts.
+            others = (remark for remark in self._remarks if remark.outcome is not Outcome.ERROR)
+            self._remarks = [self._inference_error(self._listing.failure), *others]
         return Reading(module, tuple(self._remarks), first_error(self._remarks))
+
+    def _inference_error(self, failure: Failure) -> Remark:
+        later = (
+            (each.line, node) for graph in self._graphs for node, each in graph.statements if each.line > failure.line
+        )
+        line, node = min(later, default=(failure.line, None))
+        message = f"Line {line}: MindSpore's type inference failed here. {failure.message}".strip()
+        return Remark(node, "inference-failed", Outcome.ERROR, message, cause="Type inference failed")
 
     def _find_root(self) -> _Graph:
         for graph in self._graphs:
@@ -145,6 +161,7 @@ class _Reader:
         graph.parameters.append(node)
         for key in {name, declaration.spelling}:
             graph.named.setdefault(key, []).append(node)
+            self._parameter_names.add(key)
         if found and found[1]:
             self._by_number.setdefault(found[1], []).append(node)
 
@@ -153,14 +170,11 @@ class _Reader:
         texts = statement.operands
         if len(operand_types) != len(texts):
             operand_types = (None,) * len(texts)
-        callee = _CALLEE_HINT.sub("", statement.callee)
-        is_call = callee != statement.callee or callee.startswith(("%", "$(", "@", "call @", "call %"))
-        if statement.number is not None and (is_call or callee in graph.named):
-            callee = callee.removeprefix("call ")
+        if statement.number is not None and (callee := self._callee(graph, statement.callee)):
             op, spelling = CALL, ""
-            texts, operand_types = [callee if callee[:1] in "%$@" else f"%{callee}", *texts], (None, *operand_types)
+            texts, operand_types = [callee, *texts], (None, *operand_types)
         else:
-            op, spelling = model.operator_named(callee) or callee, callee
+            op, spelling = model.operator_named(statement.callee) or statement.callee, statement.callee
         self._lines[node] = statement.line
         inputs = tuple(
             [
@@ -186,7 +200,25 @@ class _Reader:
             role, ports = Role.OPERATOR, (Port(name or f"%{statement.number}", result),)
         self._nodes[node] = Node(node, graph.id, role, op, name, inputs, ports, attrs, (), (), node, extra)
 
+    def _callee(self, graph: _Graph, text: str) -> str:
+        """As an operand; empty for a primitive. A Parameter is printed bare, also one of an enclosing graph."""
+        hinted = _HINTED_CALLEE.fullmatch(text) if text[-1:] == "]" else None
+        text = hinted[1] or hinted[2] if hinted else text
+        if text.startswith(("%", "$(", "@", "call @", "call %")):
+            return text.removeprefix("call ")
+        is_parameter = hinted or (text in self._parameter_names and self._local(graph, f"para_{text}", is_callee=True))
+        return f"%para_{text}" if is_parameter else ""
+
+    def _is_lost_outer_node(self, graph: _Graph, reader: int, type_: Type | None) -> bool:
+        """MindSpore 1.0 prints any CNode of another graph as `%0`. It shows only where the graph's own cannot fit."""
+        if not self._listing.entry or graph is self._root or graph.body.statements[-1].callee != "return":
+            return False
+        own = graph.numbered.get("0", reader)
+        return own >= reader or (type_ is not None and self._nodes[own].outputs[0].type not in (None, type_))
+
     def _operand(self, graph: _Graph, reader: int, index: int, text: str, type_: Type | None) -> int:
+        if text == "%0" and self._is_lost_outer_node(graph, reader, type_):
+            return self._lost_outer_node(graph, reader, index, type_)
         if text[:1] == "%":
             candidates = self._local(graph, text[1:], is_callee=index == 0)
         elif text[:1] == "@":
@@ -199,7 +231,7 @@ class _Reader:
             self._nodes[node] = Node(node, graph.id, Role.CONSTANT, "", text, (), ports, {"value": text}, order=reader)
             return node
         if not candidates:
-            return self._stand_in(graph, reader, text, type_)
+            return self._undefined_name(graph, reader, text, type_)
         if len(candidates) > 1:
             self._doubts.append(_Doubt(reader, index, text, type_, candidates))
         elif (
@@ -236,15 +268,24 @@ class _Reader:
     def _unnamed(self, graph: _Graph, name: str) -> list[int]:
         """A parameter with no name is declared bare, and gets a made-up one where it is called."""
         unnamed = [node for node in graph.parameters if not self._nodes[node].name]
-        return unnamed if name.startswith("Parameter_") else []
+        return unnamed if name.removeprefix("para_").startswith("Parameter_") else []
 
-    def _stand_in(self, graph: _Graph, reader: int, text: str, type_: Type | None) -> int:
+    def _add_stand_in(self, graph: _Graph, text: str, type_: Type | None) -> int:
+        node, ports, attrs = next(self._ids), (Port(text, type_),), {UNDEFINED: True}
+        self._put(Node(node, graph.id, Role.INPUT, "", text, (), ports, attrs, extra=Printed(text)), 0)
+        return node
+
+    def _lost_outer_node(self, graph: _Graph, reader: int, index: int, type_: Type | None) -> int:
+        line = self._lines[reader]
+        node = self._add_stand_in(graph, f"$(@?:line_{line}_{index})", type_)
+        message = f"Line {line}: %0 is a node of another graph. MindSpore 1.0 does not print which."
+        self._remarks.append(Remark(node, "outer-value", Outcome.NOTE, message, cause="A free variable is not named"))
+        return node
+
+    def _undefined_name(self, graph: _Graph, reader: int, text: str, type_: Type | None) -> int:
         if (graph.id, text) not in self._undefined:
-            node = self._undefined[graph.id, text] = next(self._ids)
-            free = _FREE.fullmatch(text)
-            ports, attrs = (Port(text, type_),), {UNDEFINED: True}
-            self._put(Node(node, graph.id, Role.INPUT, "", text, (), ports, attrs, extra=Printed(text)), 0)
-            if free and free[1] not in self._by_name and self._listing.entry:
+            node = self._undefined[graph.id, text] = self._add_stand_in(graph, text, type_)
+            if (free := _FREE.fullmatch(text)) and free[1] not in self._by_name and self._listing.entry:
                 message = f"Line {self._lines[reader]}: {text} belongs to a graph that this dump leaves out."
                 self._remarks.append(Remark(node, "outer-value", Outcome.NOTE, message))
             else:
@@ -269,7 +310,7 @@ class _Reader:
             inputs = (*reader.inputs[: doubt.index], Value(left[0]), *reader.inputs[doubt.index + 1 :])
             self._nodes[reader.id] = replace(reader, inputs=inputs)
             if len(left) > 1:
-                lines = ", ".join(str(self._lines[node]) for node in left)
+                lines = first_of(list(dict.fromkeys(str(self._lines[node]) for node in left)), MOST_CANDIDATES_NAMED)
                 self._remarks.append(
                     Remark(
                         reader.id,
@@ -278,7 +319,7 @@ class _Reader:
                         f"Line {self._lines[reader.id]}: {doubt.text} is ambiguous. It may be any of the nodes on "
                         f"lines {lines}; the first is taken.",
                         input=doubt.index,
-                        related=tuple(left),
+                        related=tuple(left[:MOST_CANDIDATES_NAMED]),
                         cause="A free variable is ambiguous",
                     )
                 )

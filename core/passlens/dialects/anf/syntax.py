@@ -53,9 +53,9 @@ def split(text: str) -> list[str]:
 
 
 def split_application(text: str) -> tuple[str, list[str], str] | None:
-    """The callee, the operands and the rest; None if the text is no application."""
+    """The callee, the operands and the rest; None if the text is no application. A callee may end in brackets."""
     for start, end in groups(text):
-        if text[start] == "(" and start and text[start - 1] != "$":
+        if text[start] == "(" and start and text[start - 1] != "$" and text[end : end + 1] != "(":
             return text[:start].strip(), split(text[start + 1 : end - 1]), text[end:].strip()
     return None
 
@@ -93,7 +93,7 @@ def read_type(text: str) -> Type | None:
         plain = Type(dtype_named(tensor[2]), shape)
         return Type(plain.dtype, shape, f"ref {plain}" if tensor[1] else "", spelt)
     name = (split(inner) or [inner])[0].partition("x[const vector]")[0]
-    return Type(text=name.removeprefix("Object:kObjectType").removeprefix("kMetaType") or inner, extra=spelt)
+    return Type(text=re.sub(r"^(Object:(kObjectType)?|kMetaType)", "", name) or inner, extra=spelt)
 
 
 def type_text(type_: Type | None) -> str:
