@@ -1,9 +1,10 @@
 import random
+from collections import Counter
 
 import pytest
 
 import passlens
-from passlens.ir import Change, Editor, Group, Role, Value
+from passlens.ir import Change, Editor, Group, Port, Role, Value
 from passlens.picture.arrangement import Arrangement, Folding
 from passlens.picture.comparison import Comparison, Overlay
 from passlens.picture.faces import Faces
@@ -113,6 +114,20 @@ def test_a_very_wide_graph_stays_narrow():
     pieces = draw(Span(toy_module("\n".join(lines))), HINTS, Arrangement(), Side.AFTER)
     assert_sound(pieces)
     assert max(piece.box.width for piece in pieces) < 6000, "side by side they would take 40,000"
+
+
+def test_a_card_with_very_many_outputs_has_one_stub_for_their_far_readers():
+    module = toy_module("x = input; split = Split x")
+    editor = Editor(module)
+    split = editor.update(named(module, "split"), outputs=(Port(),) * 400)
+    for index in range(400):
+        editor.add("Relu", [split.value(index)], beside=split)
+    pieces = draw(Span(module), HINTS, Arrangement(), Side.AFTER)
+    assert_sound(pieces)
+    assert connections(pieces) == edges_at(Span(module), 0)
+    kinds = Counter(card.kind for card in cards_of(pieces))
+    assert [card.title for card in cards_of(pieces) if card.kind is Kind.TO] == [f"{kinds[Kind.FROM]} readers"]
+    assert max(piece.box.width for piece in pieces) < 6000
 
 
 def test_a_deep_chain_meets_no_recursion_limit():

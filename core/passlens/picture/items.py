@@ -44,8 +44,6 @@ class Wire:
     targets: dict[Item, list[Use]] = field(default_factory=dict)
     """Once there are rows, in their order."""
     label_width: float = 0
-    last_row: int = 0
-    """The row of its last target."""
 
 
 def connect(source: Item, port: int, value: Value | None, target: Item, uses: Iterable[Use]) -> None:

@@ -16,6 +16,7 @@ LONGEST_FROM_STUB = 5
 MOST_LANES = 16
 MOST_STUBS_ON_CARD = 6
 
+Readers = list[tuple[Item, list[Use]]]
 _row = attrgetter("row")
 
 
@@ -81,10 +82,8 @@ def _route(items: list[Item], rows: list[Row]) -> None:
     stubs_on: Counter[Item] = Counter()
     overflow: dict[Item, Item] = {}
     for item in items:
-        for wire in item.wires.values():
-            far = _lay_trunk(wire, rows, MOST_LANES)
-            if not far:
-                continue
+        leaving = [(wire, far) for wire in item.wires.values() if (far := _lay_trunk(wire, rows, MOST_LANES))]
+        for wire, far in leaving:
             stub = None
             for target, uses in far:
                 stubs_on[target] += 1
@@ -96,18 +95,25 @@ def _route(items: list[Item], rows: list[Row]) -> None:
                 if stub is None or target.row - stub.row > LONGEST_FROM_STUB:
                     stub = _stub(Kind.FROM, item.node, target.row - 1, rows)
                 connect(stub, 0, wire.value, target, uses)
+        for wire, far in _bundled(item, leaving) if len(leaving) > MOST_STUBS_ON_CARD else leaving:
             onward = _stub(Kind.TO, far[0][0].node, item.row + 1, rows)
-            onward.members = [target.node for target, _ in far]
+            onward.members = list(dict.fromkeys([target.node for target, _ in far]))
             wire.targets = {onward: [use for _, uses in far for use in uses], **wire.targets}
             onward.sources.append(wire)
-            wire.last_row = max(wire.last_row, onward.row)
     for row in rows:
         for item in row.items:
             if item.kind is Kind.FROM:
                 _lay_trunk(item.wires[0], rows, math.inf)
 
 
-def _lay_trunk(wire: Wire, rows: list[Row], most_lanes: float) -> list[tuple[Item, list[Use]]]:
+def _bundled(item: Item, leaving: list[tuple[Wire, Readers]]) -> list[tuple[Wire, Readers]]:
+    """A card with very many outputs sends all their far readers down one wire, to one stub."""
+    bundle, port = Wire(item, None), max(item.wires) + 1
+    item.wires = {**{port: wire for port, wire in item.wires.items() if wire.targets}, port: bundle}
+    return [(bundle, [reader for _, far in leaving for reader in far])]
+
+
+def _lay_trunk(wire: Wire, rows: list[Row], most_lanes: float) -> Readers:
     """Reserves a lane down to the wire's near readers. Takes the others off it, and returns them."""
     reached = source_row = wire.source.row
     near: dict[Item, list[Use]] = {}
@@ -121,7 +127,7 @@ def _lay_trunk(wire: Wire, rows: list[Row], most_lanes: float) -> list[tuple[Ite
                 row.lanes.append(wire)
             near[target] = wire.targets[target]
             reached = target.row
-    wire.targets, wire.last_row = near, reached
+    wire.targets = near
     return far
 
 
