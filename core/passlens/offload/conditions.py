@@ -12,6 +12,7 @@ from passlens.offload.limits import Limit
 from passlens.offload.subject import Operand, Subject
 
 SELECTORS = ("all", "computed")
+FIXED_SHAPES = "Shapes must be fixed"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -124,7 +125,7 @@ def check_static(check: Check, operand: Operand, name: str, index: int | None, i
     demand = f"the shape of {name} must be {'fixed' if is_wanted else 'dynamic'}"
     found = "it is unknown" if operand.shape is None else ""
     holds = (operand.fixed_shape is not None) == is_wanted
-    cause = "Shapes must be fixed" if is_wanted else ""
+    cause = FIXED_SHAPES if is_wanted else ""
     check.require("static", holds, demand, operand.shape, None, index, found=found, cause=cause)
 
 

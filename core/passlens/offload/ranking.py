@@ -5,6 +5,7 @@ from msgspec.structs import replace
 
 from passlens.ir import Outcome
 from passlens.offload.boundaries import Summary, percent
+from passlens.offload.conditions import FIXED_SHAPES
 from passlens.offload.placement import Placement
 from passlens.offload.verdict import Judgement, Verdict, WhatIf, cause_of
 from passlens.wording import counted, signed
@@ -45,7 +46,11 @@ class Gain(Struct, frozen=True, kw_only=True):
 
 
 def rank_causes(placement: Placement) -> list[Gain]:
-    """Fatal causes first; then by the partitions saved, the multiply-adds and nodes gained, and the bytes saved."""
+    """Fatal causes first; then by the partitions saved, the multiply-adds and nodes gained, and the bytes saved.
+
+    Where dynamic inputs stop more nodes than anything else, they come right after the fatal causes. With few nodes
+    offloaded there are few partitions, so fixing the shapes would otherwise look like a loss.
+    """
     what_if = placement.what_if
     causes: dict[Judgement, frozenset[str]] = {}
     stopped: dict[str, list[int]] = {}
@@ -77,7 +82,11 @@ def rank_causes(placement: Placement) -> list[Gain]:
     for cause, nodes in doomed.items():
         supposed = what_if.forcing(False, nodes=(placement.survey.nodes[node].label for node in nodes))
         gains.append(_gain(cause, nodes, supposed, placement, placement.supposing(supposed), True))
-    return sorted(gains, key=_worth)
+    most_stopped = max(map(len, stopped.values()), default=0)
+    shapes_lead = bool(placement.dynamic_inputs) and len(stopped.get(FIXED_SHAPES, ())) == most_stopped
+    return sorted(
+        gains, key=lambda gain: (not gain.is_fatal, not (shapes_lead and gain.cause == FIXED_SHAPES), _worth(gain))
+    )
 
 
 def _gain(cause: str, nodes: list[int], what_if: WhatIf, before: Placement, after: Placement, is_fatal: bool) -> Gain:
@@ -92,10 +101,9 @@ def _gain(cause: str, nodes: list[int], what_if: WhatIf, before: Placement, afte
     )
 
 
-def _worth(gain: Gain) -> tuple[bool, bool, int, int, int, int, str]:
+def _worth(gain: Gain) -> tuple[bool, int, int, int, int, str]:
     after = gain.after
     return (
-        not gain.is_fatal,
         after.offloaded_nodes <= gain.before.offloaded_nodes,
         after.partitions,
         -after.offloaded_multiply_adds,

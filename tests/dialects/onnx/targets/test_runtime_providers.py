@@ -7,7 +7,7 @@ import onnx
 import pytest
 
 import passlens
-from passlens.debugger.offloading import Verdict, WhatIf, find_target, place
+from passlens.debugger.offloading import Verdict, WhatIf, find_target, place, rank_causes
 from tests.dialects.onnx.targets.models import (
     FIXED_SHAPES,
     case,
@@ -93,6 +93,16 @@ CASES = {
         case("elements", "Slice", X, ints(1), ints(1)),
         case("dtype dtype", "Where", ("bool", [2]), ("int64", [2]), ("int64", [2])),
         case("source", "Cast", X, to=6),
+        case("", "GatherND", ("bool", [2, "N"]), ints(0)),
+        case("constant", "GatherND", [2, 2], ("int64", [1])),
+        case("static", "GatherND", ["N", 2], ints(0)),
+        case("", "Tile", ("int32", [2]), ("int64", [1])),
+        case("values", "Tile", [2], ints(0)),
+        case("", "Split", [4], outputs=2, split=[1, 3], opset=11),
+        case("split", "Split", [4], outputs=2, split=[0, 4], opset=11),
+        case("axis", "Split", ["N"], outputs=2, opset=13),
+        case("", "com.microsoft::FusedConv", X, weight(2, 2, 3, 3), activation="Relu"),
+        case("present", "com.microsoft::FusedConv", X, weight(2, 2, 1, 1), weight(2), X, activation="Relu"),
     ],
     "coreml-neuralnetwork": [
         case("dtype", "Relu", ("float16", X)),
@@ -104,6 +114,7 @@ CASES = {
         case("pads", "Pad", X, ints(0, 1, 0, 0, 0, 0, 0, 0), ZERO),
         case("sizes", "Resize", X, None, None, ints(1, 2, 12, 12), **NEAREST),
         case("end", "Shape", X, end=2),
+        case("opset", "Split", [4], outputs=2, split=[1, 3], opset=11),
     ],
 }
 
@@ -140,6 +151,71 @@ def test_nnapi_takes_or_refuses_a_quantized_group_whole():
     assert partition_names(placed("nnapi", quantized("Sub", "dx dw"), inputs)) == ["r", "q"]
 
 
+QUANTIZED = {
+    "x": ("uint8", [2, 2]),
+    "w": weight(2, 2, dtype="int8"),
+    "scale": SCALE,
+    "origin": ORIGIN,
+    "nought": np.array(0, "uint8"),
+    "scales": floats(1, 2),
+    "other": np.array(0.25, "float32"),
+    "bias": weight(2, dtype="int32"),
+    "narrow_bias": weight(2, dtype="uint8"),
+    "halves": ints(1, 1),
+    "zero": ZERO,
+    "six": SIX,
+    "fine": np.array(6 / 255, "float32"),
+}
+
+
+@pytest.mark.parametrize(
+    ("body", "offloaded"),
+    [
+        # Quantizing from a zero point of 0 does the work of Relu, which then belongs to the group.
+        ("n=Sub:d,d r=Relu:n y=Q:r,scale,nought", ""),
+        ("n=Sub:d,d r=Relu:n y=Q:r,scale,origin", "d n r y"),
+        ("n=Sub:d,d r=Clip:n,zero,six y=Q:r,fine,nought", ""),
+        ("n=Sub:d,d r=Clip:n,zero,six y=Q:r,scale,nought", "d n r y"),
+        ("n=Add:d,d r=Relu:n y=Q:r,scale,nought", "d n r y"),
+        # An operator that only moves entries is grouped only under one scale and a given zero point.
+        ("n=Flatten:d y=Q:n,scale,origin", ""),
+        ("n=Flatten:d y=Q:n,other,origin", "d n y"),
+        ("e=DQ:x,scale n=Flatten:e y=Q:n,scale", "d e n y"),
+        ("n=ArgMax:d", ""),
+        ("n=Less:d,d", ""),
+        ("n+m=Split:d,halves z=Q:m,scale,origin y=Q:n,scale,origin", ""),
+        # An int8 weight may have a scale for each channel, but not in a MatMul.
+        ("e=DQ:w,scales n=Gemm:d,e y=Q:n,scale,origin", "d e n y"),
+        ("e=DQ:w,scales n=MatMul:d,e y=Q:n,scale,origin", ""),
+        ("e=DQ:w,scale b=DQ:bias,scale n=Gemm:d,e,b y=Q:n,scale,origin", "b d e n y"),
+        ("e=DQ:w,scale b=DQ:narrow_bias,scale n=Gemm:d,e,b y=Q:n,scale,origin", "b d y"),
+        # Each group has its own copy of a shared weight, which alone would be refused.
+        ("e=DQ:w,scale m=MatMul:d,e z=Q:m,scale,origin n=MatMul:d,e y=Q:n,scale,origin", "d e m n y z"),
+    ],
+)
+def test_which_nodes_make_a_quantized_group(body, offloaded):
+    placement = placed_quantized(body)
+    assert sorted(" ".join(partition_names(placement)).split()) == offloaded.split()
+
+
+def placed_quantized(body):
+    names, lines = {"Q": "QuantizeLinear", "DQ": "DequantizeLinear"}, []
+    for line in f"d=DQ:x,scale,origin {body}".split():
+        results, op, operands = re.split("[=:]", line)
+        lines.append((results.replace("+", " "), names.get(op, op), operands.replace(",", " ")))
+    return placed("nnapi", lines, QUANTIZED)
+
+
+def test_nnapi_fails_on_a_gemm_whose_result_alone_is_not_quantized():
+    assert verdict(placed_quantized("e=DQ:w,scale n=Gemm:d,e")) is Verdict.FATAL
+
+
+def test_fixing_the_shapes_comes_first_where_they_stop_most_nodes():
+    lines = [("k", "Erf", "s"), ("a", "Relu", "x"), ("b", "Erf", "a"), ("c", "Relu", "b"), ("n", "Add", "c k")]
+    causes = [gain.cause for gain in rank_causes(placed("nnapi", lines, {"x": ["N", 2], "s": [2]}))]
+    assert causes == ["Shapes must be fixed", "Erf: not supported"]
+
+
 def test_nnapi_stops_at_non_max_suppression():
     lines = [
         ("k", "NonMaxSuppression", "boxes scores"),
@@ -167,7 +243,8 @@ def test_a_neural_network_takes_a_cast_only_after_an_arg_max():
 def test_the_operators_are_those_that_the_runtime_lists(target, listing):
     import onnxruntime
 
-    if onnxruntime.__version__ not in find_target("onnx", target).rule_set:
+    # Two of the targets model 1.24.1, whose lists for them are the same.
+    if onnxruntime.__version__ != "1.32.0":
         pytest.skip("another version of ONNX Runtime is installed")
     text = (Path(onnxruntime.__file__).parent / f"tools/mobile_helpers/{listing}_ops.md").read_text()
     listed = re.findall(r"^\|(ai\.onnx|com\.microsoft)[:.](\w+)\|", text.replace("Argmax", "ArgMax"), re.MULTILINE)

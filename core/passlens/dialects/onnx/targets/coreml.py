@@ -1,25 +1,14 @@
 """Apple Core ML, ML Program (ONNX Runtime)."""
 
 from passlens.dialects.onnx.targets import OFFLOADING
-from passlens.dialects.onnx.targets.coreml_rules import add_shared_rules, resizing
-from passlens.dialects.onnx.targets.runtime_rules import absent, divides
-from passlens.ir import Outcome
-from passlens.offload.checked_target import CheckedTarget
+from passlens.dialects.onnx.targets.coreml_rules import add_shared_rules, check_split_axis, resizing
+from passlens.dialects.onnx.targets.runtime_rules import Provider, absent, divides
 from passlens.offload.checking import Check
 from passlens.offload.limits import one_of
-from passlens.offload.subject import Subject
-from passlens.offload.verdict import Judgement, Verdict, judged
-
-UNLISTED = ("BatchNormalization", "Gather", "ReduceMin", "ReduceProd")
-_UNLISTED_NOTE = "The provider's list omits this operator, but its source has a builder, so it may be taken after all."
 
 
-class Program(CheckedTarget):
-    def judge(self, node: Subject) -> Judgement:
-        judgement = super().judge(node)
-        if node.op not in UNLISTED:
-            return judgement
-        return judgement.followed_by(judged(Verdict.OFFLOADED, "unlisted", Outcome.NOTE, _UNLISTED_NOTE))
+class Program(Provider):
+    unlisted = ("BatchNormalization", "Gather", "Pad", "ReduceMin", "ReduceProd")
 
 
 TARGET = Program(**vars(OFFLOADING.read_built_in("coreml")))
@@ -36,6 +25,23 @@ def _cast(check: Check) -> None:
 def _even_pads(check: Check) -> None:
     pads = check.node.attribute("pads")
     check.require("pads", len(set(pads)) <= 1 if isinstance(pads, tuple) else None, "its pads must all be equal", pads)
+
+
+@TARGET.checkers.rule("GatherND")
+def _indexed_axes(check: Check) -> None:
+    shape, depth = check.node.operand(0).shape, check.node.operand(1).size(-1)
+    holds = None if shape is None or depth is None else None not in shape[:depth]
+    check.require("static", holds, "the axes that it indexes must have fixed sizes", shape, input=0)
+
+
+@TARGET.checkers.rule("Split")
+def _even_parts(check: Check) -> None:
+    node = check.node
+    if node.input(1) or node.version >= 18:
+        return
+    size = check_split_axis(check)
+    if size is not None and node.outputs and "split" not in node.attrs:
+        check.require("split", size % len(node.outputs) == 0, "without sizes, its parts must be equal", size)
 
 
 @TARGET.checkers.rule("MatMul")

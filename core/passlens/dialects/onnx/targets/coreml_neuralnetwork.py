@@ -2,15 +2,17 @@
 
 from passlens.dialects.onnx.targets import OFFLOADING
 from passlens.dialects.onnx.targets.coreml_rules import add_shared_rules, resizing
-from passlens.dialects.onnx.targets.runtime_rules import absent
-from passlens.offload.checked_target import CheckedTarget, Dependence
+from passlens.dialects.onnx.targets.runtime_rules import Provider, absent
+from passlens.offload.checked_target import Dependence
 from passlens.offload.checking import Check
 from passlens.offload.conditions import check_static
 from passlens.offload.limits import at_least, one_of
 from passlens.offload.subject import Subject
 
 
-class NeuralNetwork(CheckedTarget):
+class NeuralNetwork(Provider):
+    unlisted = ("ReduceMean",)
+
     def dependence(self, node: Subject) -> Dependence | None:
         is_fused = node.op == "Cast" and node.operand(0).source == "ArgMax"
         return Dependence("source", "the ArgMax before it must be offloaded") if is_fused else None

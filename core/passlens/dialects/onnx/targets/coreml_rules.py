@@ -61,10 +61,16 @@ def _slope(check: Check) -> None:
 
 
 def _split(check: Check) -> None:
-    node = check.node
-    if (node.input(1) or node.version >= 18) and isinstance(axis := node.attribute("axis"), int):
-        size = node.operand(0).size(axis)
-        check.require("axis", size is not None, "the size of the axis that it splits must be fixed", size, input=0)
+    if check.node.input(1) or check.node.version >= 18:
+        check_split_axis(check)
+
+
+def check_split_axis(check: Check) -> int | None:
+    """Requires that the size of a Split's axis is fixed, and gives it."""
+    axis = check.node.attribute("axis")
+    size = check.node.operand(0).size(axis) if isinstance(axis, int) else None
+    check.require("axis", size is not None, "the size of the axis that it splits must be fixed", size, input=0)
+    return size
 
 
 def resizing(check: Check) -> tuple[tuple[float, ...] | None, tuple[int, ...] | None]:

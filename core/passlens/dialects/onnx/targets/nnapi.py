@@ -4,9 +4,9 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from passlens.dialects.onnx.targets import OFFLOADING
 from passlens.dialects.onnx.targets.nnapi_quantization import add_quantized_rules, judge_groups
-from passlens.dialects.onnx.targets.runtime_rules import absent, clip_bounds, divides
+from passlens.dialects.onnx.targets.runtime_rules import Provider, absent, clip_bounds, divides
 from passlens.ir import Outcome, Remark
-from passlens.offload.checked_target import CheckedTarget, Dependence
+from passlens.offload.checked_target import Dependence
 from passlens.offload.checking import Check
 from passlens.offload.limits import one_of
 from passlens.offload.subject import Subject
@@ -16,7 +16,9 @@ from passlens.offload.verdict import Judgement, Verdict, judged
 _STOPPED = judged(Verdict.GATED, "stop", Outcome.FAILED, "By default, nothing after a NonMaxSuppression is offloaded")
 
 
-class Nnapi(CheckedTarget):
+class Nnapi(Provider):
+    unlisted = ("com.microsoft::QLinearMul",)
+
     def judge_all(self, flow: Flow, subjects: Mapping[int, Subject]) -> dict[int, Judgement]:
         judgements = super().judge_all(flow, subjects)
         if not self.has_conditions:

@@ -1,14 +1,15 @@
-"""Quantized operators on NNAPI, and groups: an operator between DequantizeLinear and QuantizeLinear."""
+"""Quantized operators and quantized groups on NNAPI."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from msgspec.structs import replace
 
+from passlens.dialects.onnx.targets.runtime_groups import Quantized, QuantizedGroup, quantized_groups
 from passlens.offload.checked_target import CheckedTarget
 from passlens.offload.checking import Check
 from passlens.offload.limits import one_of
-from passlens.offload.subject import Operand, Subject
+from passlens.offload.subject import Subject
 from passlens.offload.survey import Flow
 from passlens.offload.verdict import Judgement
 
@@ -16,62 +17,38 @@ WEIGHTED = ("Conv", "Gemm", "MatMul", "QLinearConv", "QLinearMatMul")
 RUN_AS_GROUP = one_of(
     "Add", "AveragePool", "Concat", "Conv", "Gemm", "MatMul", "Mul", "Reshape", "Resize", "Softmax", "Transpose"
 )
-_ALL_INPUTS = "Add Concat Conv ConvTranspose Div Gemm GridSample MatMul Max Min Mul PRelu Pow Sub"
-_KEEP_SCALE = "Expand Flatten Gather GatherElements MaxPool Reshape Resize Squeeze Tile Transpose Unsqueeze"
-_FIRST_INPUT = """
-    Abs Asin Atan AveragePool Ceil Clip Cos DepthToSpace Elu Exp Floor Gelu GlobalAveragePool GlobalMaxPool
-    HardSigmoid HardSwish LRN LeakyRelu Log LogSoftmax Neg Pad ReduceMax ReduceMean ReduceMin ReduceProd ReduceSum Relu
-    Round Sigmoid Sign Sin Slice Softmax SpaceToDepth Sqrt Tanh"""
-ALL_INPUTS, KEEP_SCALE = frozenset(_ALL_INPUTS.split()), frozenset(_KEEP_SCALE.split())
-GROUPED = ALL_INPUTS | KEEP_SCALE | frozenset(_FIRST_INPUT.split())
-"""The runtime takes these together with the quantization around them, whether NNAPI can run the group or not."""
-
-Quantized = tuple[Operand, Operand, Operand | None]
-"""A tensor, its scale and its zero point."""
 
 
 def add_quantized_rules(target: CheckedTarget) -> None:
-    target.checkers.extend("DequantizeLinear", lambda check: _tensor(check, "the input", _input(check.node)))
-    target.checkers.extend("QuantizeLinear", lambda check: _tensor(check, "the output", _output(check.node)))
-    target.checkers.extend(["QLinearConv", "QLinearMatMul", "com.microsoft::QLinearAdd"], _binary)
-    target.checkers.extend(["com.microsoft::QLinearAveragePool", "com.microsoft::QLinearSigmoid"], _unary)
+    checkers = target.checkers
+    checkers.extend("DequantizeLinear", lambda check: _tensor(check, "the input", Quantized.input(check.node)))
+    checkers.extend("QuantizeLinear", lambda check: _tensor(check, "the output", Quantized.output(check.node)))
+    checkers.extend(["QLinearConv", "QLinearMatMul", "com.microsoft::QLinearAdd"], _binary)
+    checkers.extend(["com.microsoft::QLinearAveragePool", "com.microsoft::QLinearSigmoid"], _unary)
     target.large_values |= {"QLinearConv": 5, "DequantizeLinear": 2}
 
 
-def _input(node: Subject, first: int = 0) -> Quantized:
-    return node.operand(first), node.operand(first + 1), node.input(first + 2)
-
-
-def _output(node: Subject, scale: int = 1) -> Quantized:
-    return node.outputs[0] if node.outputs else Operand(), node.operand(scale), node.input(scale + 1)
-
-
 def _binary(check: Check) -> None:
-    _quantized(check, [_input(check.node), _input(check.node, 3)], _output(check.node, 6))
+    _quantized(check, [Quantized.input(check.node), Quantized.input(check.node, 3)], [Quantized.output(check.node, 6)])
 
 
 def _unary(check: Check) -> None:
-    _quantized(check, [_input(check.node)], _output(check.node, 3))
+    _quantized(check, [Quantized.input(check.node)], [Quantized.output(check.node, 3)])
 
 
-def _quantized(check: Check, inputs: Sequence[Quantized], output: Quantized) -> None:
+def _quantized(check: Check, inputs: Sequence[Quantized], outputs: Sequence[Quantized]) -> None:
     op = check.node.op
     for index, each in enumerate(inputs):
         is_weight = index == 1 and op in WEIGHTED
         _tensor(check, "the weight" if is_weight else "an input", each, is_weight)
-    _tensor(check, "the output", output)
-    found = _numbers(output)
-    if op.endswith("AveragePool"):
-        check.require(
-            "scale", found == _numbers(inputs[0]), "the output must keep the input's scale and zero point", found
-        )
-    elif op.endswith(("Softmax", "Sigmoid")):
-        check.require("scale", found == (1 / 256, 0), "the output must have scale 1/256 and zero point 0", found)
-
-
-def _numbers(quantized: Quantized) -> tuple[object, ...]:
-    _, scale, zero = quantized
-    return *(scale.values or (None,)), *((zero.values or (None,)) if zero else (0,))
+    for output in outputs:
+        _tensor(check, "the output", output)
+        found = output.numbers
+        if op.endswith("AveragePool"):
+            demand = "the output must keep the input's scale and zero point"
+            check.require("scale", found == inputs[0].numbers, demand, found)
+        elif op.endswith(("Softmax", "Sigmoid")):
+            check.require("scale", found == (1 / 256, 0), "the output must have scale 1/256 and zero point 0", found)
 
 
 def _tensor(check: Check, name: str, quantized: Quantized, is_weight: bool = False) -> None:
@@ -81,8 +58,8 @@ def _tensor(check: Check, name: str, quantized: Quantized, is_weight: bool = Fal
     is_constant = scale.is_constant and (zero is None or zero.is_constant)
     check.require("constant", is_constant, f"the scale and zero point of {name} must be constant")
     is_signed = is_weight and tensor.dtype == "int8"
-    counts = {1, tensor.size(0) or 1} if is_signed and check.node.op.endswith("Conv") else {1}
-    demand = f"{name} must have one scale" + ", or one for each output channel" * (len(counts) > 1)
+    counts = {1, tensor.size(0) or 1} if is_signed and not check.node.op.endswith("MatMul") else {1}
+    demand = f"{name} must have one scale" + ", or one for each entry of its first axis" * (len(counts) > 1)
     check.require("scale", None if scale.count is None else scale.count in counts, demand, scale.count)
     if is_signed and zero:
         holds = None if zero.values is None else not any(zero.values)
@@ -91,46 +68,36 @@ def _tensor(check: Check, name: str, quantized: Quantized, is_weight: bool = Fal
 
 def judge_groups(target: CheckedTarget, flow: Flow, subjects: Mapping[int, Subject]) -> dict[int, Judgement]:
     """One judgement for all nodes of each group. The flow is changed so that a group is never cut."""
-    survey = flow.survey
-    operators = flow.operators[survey.root]
-    quantizers: dict[int, list[int]] = {}
-    for node in operators:
-        if subjects[node].op == "QuantizeLinear" and (value := survey.nodes[node].input(0)):
-            quantizers.setdefault(value.node, []).append(node)
-    if not quantizers:
-        return {}
     judgements: dict[int, Judgement] = {}
     leading: dict[int, list[int]] = {}
-    for node in operators:
-        subject, after = subjects[node], quantizers.get(node, [])
-        if subject.op not in GROUPED or len(after) != 1 or sum(subject.uses) != 1:
-            continue
-        values = survey.nodes[node].inputs if subject.op in ALL_INPUTS else survey.nodes[node].inputs[:1]
-        before = [value.node for value in values if value]
-        if not before or any(survey.nodes[each].op != "DequantizeLinear" for each in before):
-            continue
-        inputs, output = [_input(subjects[each]) for each in before], _output(subjects[after[0]])
-        if inputs[0][0].dtype != output[0].dtype or (
-            subject.op in KEEP_SCALE and _numbers(inputs[0]) != _numbers(output)
-        ):
-            continue
-        leading[node] = [each for each, count in Counter(before).items() if subjects[each].uses == (count,)]
-        judgements.update(dict.fromkeys([*leading[node], node, *after], _group(target, subject, inputs, output)))
-    flow.tie(survey.root, leading)
+    shared: dict[int, list[Judgement]] = {}
+    for group in list(quantized_groups(flow, subjects)):
+        judgement = _judge(target, group)
+        judgements.update(dict.fromkeys([group.node, *group.after], judgement))
+        leading[group.node] = [each for each, count in Counter(group.before).items() if subjects[each].uses == (count,)]
+        for each in group.before:
+            shared.setdefault(each, []).append(judgement)
+    for node, of_readers in shared.items():
+        # Each reader gets a copy. If all are in groups, the node is offloaded if any copy is.
+        if subjects[node].uses == (len(of_readers),):
+            judgements[node] = max(of_readers, key=lambda judgement: judgement.verdict.is_offloaded)
+    flow.tie(flow.survey.root, leading)
     return judgements
 
 
-def _group(target: CheckedTarget, node: Subject, inputs: Sequence[Quantized], output: Quantized) -> Judgement:
-    pairs = zip(node.given_inputs(), inputs, strict=False)
-    operands = {index: replace(operand, is_constant=quantized[0].is_constant) for (index, operand), quantized in pairs}
+def _judge(target: CheckedTarget, group: QuantizedGroup) -> Judgement:
+    node = group.subject
+    pairs = zip(node.given_inputs(), group.inputs, strict=False)
+    operands = {index: replace(operand, is_constant=each.tensor.is_constant) for (index, operand), each in pairs}
     node = replace(node, inputs=tuple(operands.get(index, each) for index, each in enumerate(node.inputs)))
     check = Check(node)
-    demand = f"a quantized group must be one of {RUN_AS_GROUP}"
-    if not check.require(
-        "group", RUN_AS_GROUP.holds(node.op), demand, node.op, cause=f"{node.op}: not supported quantized"
-    ):
+    demand, cause = f"a quantized group must be one of {RUN_AS_GROUP}", f"{node.op}: not supported quantized"
+    if not check.require("group", RUN_AS_GROUP.holds(node.op), demand, node.op, cause=cause):
         return check.judgement
-    _quantized(check, inputs if node.op == "Concat" else inputs[:2], output)
+    _quantized(check, group.inputs if node.op == "Concat" else group.inputs[:2], group.outputs)
+    if not group.outputs:
+        check.fatal("group", "The provider takes the Gemm's result to be quantized too, and fails as it is not.")
+        return check.judgement
     if node.op == "MatMul":
         check.limit("rank", "the rank of a quantized input", (node.operand(0).rank, node.operand(1).rank), one_of(2))
     elif node.op in WEIGHTED:

@@ -1,8 +1,29 @@
 """What several of ONNX Runtime's execution providers ask in the same way."""
 
 import math
+from collections.abc import Collection
 
+from passlens.ir import Outcome
+from passlens.offload.checked_target import CheckedTarget
 from passlens.offload.checking import Check, Rule
+from passlens.offload.subject import Subject
+from passlens.offload.verdict import Judgement, Verdict, judged
+
+_UNLISTED = judged(
+    Verdict.OFFLOADED,
+    "unlisted",
+    Outcome.NOTE,
+    "The provider's list omits this operator, but its source has a builder, so it may be taken after all.",
+)
+
+
+class Provider(CheckedTarget):
+    unlisted: Collection[str] = ()
+    """The operators that it has a builder for, and that its list omits."""
+
+    def judge(self, node: Subject) -> Judgement:
+        judgement = super().judge(node)
+        return judgement.followed_by(_UNLISTED) if node.op in self.unlisted else judgement
 
 
 def absent(name: str) -> Rule:
