@@ -13,7 +13,7 @@ from onnx import numpy_helper
 import passlens
 from passlens import Document, InputError
 from passlens.debugger.examples import example_named
-from passlens.dialects.onnx.adapters import TOOLS, exchange
+from passlens.dialects.onnx.adapters import TOOLS, exchange, tool_passes
 from passlens.passes import Registry, Tool
 from tests.dialects.onnx.helpers import (
     assert_same_results,
@@ -106,6 +106,34 @@ def test_onnxsim_has_its_own_optimizers_and_blames_each_for_its_own_work():
 def test_one_optimizer_of_onnxruntime_can_be_switched_off():
     result = optimize(heavy(), passes=["onnxruntime:extended"], disable=["onnxruntime:ConvBNFusion"])
     assert {"BatchNormalization", "FusedConv"} <= set(result.ops.split())
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        ["verify", "--passes", "onnxruntime:default"],
+        ["check", "--passes", "none", "--target", "onnxruntime:CPUExecutionProvider"],
+        ["run", "--passes", "onnxsim:default"],
+    ],
+)
+def test_no_advice_of_a_tool_reaches_standard_error(options, tmp_path):
+    proto = heavy()
+    proto.graph.initializer.append(numpy_helper.from_array(np.ones(2), "unread"))
+    onnx.save(proto, tmp_path / "model.onnx")
+    done = passlens_command(options[0], tmp_path / "model.onnx", *options[1:])
+    assert (done.status, done.err) == (0, "")
+
+
+@pytest.mark.parametrize("tool", ["onnxoptimizer", "onnxsim"])
+def test_trying_passes_together_gives_each_its_own_steps(tool, monkeypatch):
+    def steps():
+        trace = rewrite(heavy(), passes=[f"{tool}:default"]).trace
+        return [(run.name, step.why) for run in trace.runs for step in run.steps if step.matched]
+
+    together = steps()
+    monkeypatch.setattr(tool_passes, "takewhile", lambda *arguments: ())
+    assert steps() == together
+    assert len({name for name, _ in together}) > 3
 
 
 def test_a_pass_that_only_renames_is_followed():

@@ -6,7 +6,7 @@ import pytest
 from passlens import InputError
 from passlens.debugger.verifying import Verdict, verify
 from passlens.dialects.onnx.verify.sampling import Sampler
-from tests.dialects.onnx.helpers import model, opened
+from tests.dialects.onnx.helpers import execute, model, opened
 from tests.dialects.onnx.verify.planting import blamed, bypass, floats, traced
 
 PAIR = "(float[n, 2] image, int64[1] k) => (float[n, 2] y) { f = Cast<to = 1>(k) y = Add(image, f) }"
@@ -46,6 +46,28 @@ def test_seeded_inputs_make_sense():
 )
 def test_other_inputs_are_tried_where_the_first_do_not_do(text, weights):
     assert blamed(traced(text, [bypass("b")], **weights)) == ("p1", 1)
+
+
+@pytest.mark.parametrize(
+    ("inputs", "shape", "call"),
+    [
+        ("float[n, 3] x, int32 axis", "n, 3", "y = CumSum(x, axis)"),
+        ("float[3, 1] x, int64[1] axes", "3", "y = Squeeze(x, axes)"),
+        ("float[3] x, int64[2] axes", "a, b, c", "y = Unsqueeze(x, axes)"),
+        ("float[2, n] x, int64[2] parts", "2, a", "y, z = Split<axis = 1>(x, parts)"),
+        ("float[1, 3] x, int64[4] pads", "a, b", 'y = Pad<mode = "reflect">(x, pads)'),
+        ("float[1, 2, 4, 4] x, float[4] scales", "a, b, c, d", 'y = Resize<mode = "cubic">(x, , scales)'),
+        ("int64[3] x, float depth, float[2] values", "3, a", "y = OneHot(x, depth, values)"),
+        (
+            "float[1, 9, 4] x, int64[2] image, int64[2] block",
+            "1, 1, 5, 5",
+            "y = Col2Im<strides = [2, 2]>(x, image, block)",
+        ),
+    ],
+)
+def test_inputs_that_are_parameters_suit_their_operator(inputs, shape, call):
+    proto = model(f"({inputs}) => (float[{shape}] y) {{ {call} }}", 18)
+    assert execute(proto, next(Sampler(opened(proto).module, 0).candidates()))[0].size
 
 
 def test_inputs_follow_the_shapes_that_were_asked_for():

@@ -1,12 +1,12 @@
 """Other optimizers as passes. Each is a module of `tools`, which is imported only in the sandbox."""
 
-import os
 from functools import partial
 
+from passlens.dialects.onnx.sessions import forbid_telemetry
 from passlens.passes import Pass, Tool
 
-# Several tools import ONNX Runtime, and a plugin may. It reports usage unless this is set first.
-os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+# Several tools import ONNX Runtime, and a plugin may.
+forbid_telemetry()
 
 _TITLES = {
     "onnxoptimizer": "ONNX Optimizer",

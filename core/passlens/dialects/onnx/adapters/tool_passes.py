@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from functools import partial
+from itertools import takewhile
 
 from passlens.dialects.onnx.adapters import tools
 from passlens.dialects.onnx.adapters.exchange import EXCHANGE
@@ -38,7 +39,9 @@ def _run(tool: str, offer: tools.Offer, offers: Mapping[str, tools.Offer], conte
     on = {rule.name for rule in context.rules}
     off = [part for part in offer.parts if f"{tool}:{part}" not in on]
     following = (offers[name] for name in context.following if name in offers)
-    batch = [other.name for other in following if offer.batch and other.batch == offer.batch]
+    # A pass outside any batch is likely to change the model, so nothing past it is tried.
+    neighbours = takewhile(lambda other: other.batch, following) if offer.batch else ()
+    batch = [other.name for other in neighbours if other.batch == offer.batch]
     try:
         run_outside(context, partial(tools.run, tool, offer, off, batch), offer.serializes)
     except CrashError:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
+from passlens.dialects.onnx.sessions import CPU
 from passlens.dialects.onnx.targets import OFFLOADING, OnnxOffloading
 
 if TYPE_CHECKING:
@@ -18,7 +19,7 @@ class Catalog(OnnxOffloading):
         self.__dict__ = vars(OFFLOADING).copy()
         self.of_plugins: Mapping[str, Target] = {}
         """They hide others of the same name."""
-        self._providers = ["CPUExecutionProvider"]
+        self._providers = [CPU]
 
     def titles(self) -> dict[str, str]:
         """Other providers than the CPU are listed once `find_providers` has been called."""

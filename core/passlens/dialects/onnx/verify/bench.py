@@ -32,7 +32,7 @@ class Bench:
         self._cursor = Cursor(self.trace.original)
         self.seeds = Seeds(trace, request.seed)
         self._results: dict[int, Values | RunError] = {}
-        self._runtime = Runtime(request.is_cancelled)
+        self._runtime = Runtime(request.is_cancelled, trace.original.operator_count)
 
     def __enter__(self) -> Self:
         return self

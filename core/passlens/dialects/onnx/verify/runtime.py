@@ -3,10 +3,9 @@
 import hashlib
 import math
 import re
-import tempfile
 import time
 from collections.abc import Callable, Hashable, Iterable
-from pathlib import Path
+from contextlib import ExitStack
 from typing import Any
 
 from onnx import GraphProto, ModelProto, TensorProto, ValueInfoProto, helper
@@ -15,6 +14,7 @@ from passlens.dialects.onnx.builder import build_skeleton
 from passlens.dialects.onnx.external import every_tensor, refer_to_data
 from passlens.dialects.onnx.model import Source
 from passlens.dialects.onnx.payloads import SMALL_BYTES, Chunk
+from passlens.dialects.onnx.scratch import scratch_folder
 from passlens.dialects.onnx.types import DTYPE_NAMES, numpy_dtype
 from passlens.dialects.onnx.verify.comparing import Values, is_foreign
 from passlens.dialects.onnx.verify.session import LoadError, execute
@@ -27,6 +27,8 @@ WEIGHTS = "weights.data"
 ALIGNMENT = 4096
 WIDENED = " (as float32)"
 LONGEST_MESSAGE = 400
+MOST_NODES_WITH_REUSE = 20_000
+"""Up to here ONNX Runtime reuses buffers as it does for users, so a step that declares wrong shapes fails as well."""
 _FAILING_NODE = r"Non-zero status code returned while running (\S+) node\. Name:('.*?') Status Message: "
 
 
@@ -39,18 +41,21 @@ class RunError(Exception):
 
 
 class Runtime:
-    def __init__(self, is_cancelled: Callable[[], bool]) -> None:
+    def __init__(self, is_cancelled: Callable[[], bool], node_count: int) -> None:
         self.seconds_allowed = math.inf
         self._is_cancelled = is_cancelled
-        self._sandbox = Sandbox()
-        self._sandbox.start()
-        self._scratch = tempfile.TemporaryDirectory(prefix="passlens-", ignore_cleanup_errors=True)
-        self._folder = Path(self._scratch.name)
+        self._reuses_buffers = node_count <= MOST_NODES_WITH_REUSE
         self._places: dict[Hashable, tuple[int, int]] = {}
+        self._resources = ExitStack()
+        try:
+            self._folder = self._resources.enter_context(scratch_folder())
+        except OSError as error:
+            raise InputError(f"Cannot make a temporary folder: {error.strerror or error}.") from error
+        self._sandbox = self._resources.enter_context(Sandbox())
+        self._sandbox.start()
 
     def close(self) -> None:
-        self._sandbox.close()
-        self._scratch.cleanup()
+        self._resources.close()
 
     def run(self, module: Module, feeds: Values) -> Values:
         path, feeds = self._folder / "model.onnx", dict(feeds)
@@ -65,7 +70,11 @@ class Runtime:
         deadline = time.monotonic() + self.seconds_allowed
         try:
             results = self._sandbox.call(
-                execute, str(path), feeds, is_cancelled=lambda: self._is_cancelled() or time.monotonic() > deadline
+                execute,
+                str(path),
+                feeds,
+                self._reuses_buffers,
+                is_cancelled=lambda: self._is_cancelled() or time.monotonic() > deadline,
             )
         except CancelledError:
             self._check_cancelled()

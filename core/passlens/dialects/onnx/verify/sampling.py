@@ -14,6 +14,7 @@ from passlens.dialects.onnx.analysis import facts_of
 from passlens.dialects.onnx.model import FUNCTION
 from passlens.dialects.onnx.types import DTYPE_CODES, decode_type, numpy_dtype
 from passlens.dialects.onnx.verify.comparing import Array, Values
+from passlens.dialects.onnx.verify.parameters import parameter_entries
 from passlens.ir import Dim, Module, Node, Role, Type, Value
 from passlens.ir.module import post_order
 
@@ -76,12 +77,17 @@ class Sampler:
             types = _fixed_types([node.outputs[0].type or Type() for node in self._inputs], recipe)
             if (key := (*types, recipe.is_signed, recipe.is_plain) if types else ()) not in tried:
                 tried.add(key)
-                random = np.random.default_rng(self._seed)
-                length = self._length(types)
-                yield {
-                    node.name: self._value(node, type_, recipe, random, length)
-                    for node, type_ in zip(self._inputs, types, strict=True)
-                }
+                yield self._values(types, recipe)
+
+    def _values(self, types: list[Type], recipe: Recipe) -> Values:
+        random, length = np.random.default_rng(self._seed), self._length(types)
+        pairs = list(zip(self._inputs, types, strict=True))
+        values = {node.name: self._value(node, type_, recipe, random, length) for node, type_ in pairs}
+        shapes = {node.value(): values[node.name].shape for node, type_ in pairs if not type_.text}
+        for node in () if recipe.is_plain else self._inputs:
+            if node.value() in shapes and (entries := parameter_entries(self._module, node, shapes)) is not None:
+                values[node.name] = np.reshape(entries, shapes[node.value()]).astype(values[node.name].dtype)
+        return values
 
     def _length(self, types: list[Type]) -> int:
         """What an input that is called a length most likely measures: the last open axis, or else the second."""

@@ -31,6 +31,13 @@ BLIND_TO_WEIGHTS = frozenset(
 """Passes of onnxoptimizer and onnxsim that read the numbers only of shapes, axes, pads and flags."""
 
 
+SELDOM_IDLE = frozenset(
+    """eliminate_common_subexpression eliminate_deadend eliminate_duplicate_initializer eliminate_identity
+    eliminate_unused_initializer extract_constant_to_initializer""".split()  # noqa: SIM905
+)
+"""Those of the same two tools that tidy up after exporters and after other passes."""
+
+
 @dataclass(frozen=True)
 class Offer:
     """A pass of a tool. A tool offers its default list first, in order."""
@@ -47,7 +54,7 @@ class Offer:
     has_quick_test: bool = False
     """Whether `are_idle` is much quicker than running it."""
     batch: str = ""
-    """Passes that name one batch can be tried together, which settles all at once if they are idle."""
+    """Passes that name one batch can be tried together, which settles all at once if they are idle. Most are."""
     serializes: bool = False
     """Whether the model must fit in one protobuf."""
 
@@ -62,12 +69,10 @@ def offers_of(tool: str) -> list[Offer]:
 
 def run(tool: str, offer: Offer, off: Sequence[str], batch: Sequence[str], piece: Workpiece) -> ModelProto | None:
     module = _module(tool)
-    if batch and (key := f"{tool}:{offer.batch}") not in piece.kept:
-        names = [offer.name, *batch]
-        piece.kept[key] = names if _are_idle(module, names, piece) else []
-    if offer.name in piece.kept.get(f"{tool}:{offer.batch}", ()):
-        return None
-    if offer.has_quick_test and _are_idle(module, [offer.name], piece):
+    idle: dict[str, bool] = piece.kept.setdefault(tool, {})
+    if offer.name not in idle and (batch or offer.has_quick_test):
+        idle |= _sift(module, [offer.name, *batch], piece)
+    if idle.get(offer.name):
         return None
     run_pass: Callable[[str, ModelProto, Sequence[str]], ModelProto | None] = module.run
     if offer.is_light:
@@ -77,10 +82,34 @@ def run(tool: str, offer: Offer, off: Sequence[str], batch: Sequence[str], piece
     return run_pass(offer.name, piece.whole(), off)
 
 
+def _sift(module: Any, names: Sequence[str], piece: Workpiece) -> dict[str, bool]:
+    """Whether each pass is idle, up to the first that is not: what comes after that meets another state."""
+    if _are_idle(module, names, piece):
+        return dict.fromkeys(names, True)
+    first, end = 0, len(names)
+    while end - first > 1:
+        middle = (first + end) // 2
+        first, end = (middle, end) if _are_idle(module, names[first:middle], piece) else (first, middle)
+    return dict.fromkeys(names[:first], True) | {names[first]: False}
+
+
 def _are_idle(module: Any, names: Sequence[str], piece: Workpiece) -> bool:
     with suppress(Exception):
         return bool(module.are_idle(names, piece))
     return False
+
+
+def changes_nothing(
+    optimize: Callable[[Sequence[str]], ModelProto], names: Sequence[str], model: ModelProto, piece: Workpiece, key: str
+) -> bool:
+    """Whether the passes give back the model, or what the tool makes of it with no pass. That is kept under `key`."""
+    if is_same(result := optimize(names), model):
+        return True
+    if len(result.graph.node) != len(model.graph.node) or len(result.graph.input) != len(model.graph.input):
+        return False
+    if key not in piece.kept:
+        piece.kept[key] = optimize([])
+    return is_same(result, piece.kept[key])
 
 
 def is_same(one: ModelProto, other: ModelProto) -> bool:

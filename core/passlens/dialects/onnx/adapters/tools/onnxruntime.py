@@ -1,17 +1,15 @@
 import re
-import tempfile
 from collections.abc import Iterator, Sequence
-from pathlib import Path
-from typing import Any
 
 import onnx
 import onnxruntime
 
 from passlens.dialects.onnx.adapters.tools import TINY_MODEL, Offer
+from passlens.dialects.onnx.scratch import scratch_folder
+from passlens.dialects.onnx.sessions import CPU, session_options
 from passlens.printing import silenced
 
-CPU = "CPUExecutionProvider"
-VERBOSE, WARNING = 0, 2
+VERBOSE = 0
 LEVELS = {
     "basic": "Rewrites that hold for any provider, such as constant folding.",
     "extended": "Those of basic, and fusions into ONNX Runtime's own operators.",
@@ -28,17 +26,9 @@ REWRITE_RULES = {
 """What the rule-based optimizer of a level holds. Unlike the other optimizers, these are in no log."""
 
 
-def session_options(level: str) -> Any:
-    options = onnxruntime.SessionOptions()
-    options.graph_optimization_level = getattr(onnxruntime.GraphOptimizationLevel, level)
-    options.intra_op_num_threads = 1
-    options.log_severity_level = WARNING
-    return options
-
-
 def _optimizers(number: int, level: str) -> tuple[str, ...]:
     """ONNX Runtime has no list of them, but logs each as it applies it."""
-    options = session_options(f"ORT_ENABLE_{level.upper()}")
+    options = session_options(level)
     options.log_severity_level = VERBOSE
     with silenced() as log:
         onnxruntime.InferenceSession(onnx.parser.parse_model(TINY_MODEL).SerializeToString(), options, providers=[CPU])
@@ -54,9 +44,9 @@ def offers() -> Iterator[Offer]:
 
 
 def run(name: str, model: onnx.ModelProto, off: Sequence[str]) -> onnx.ModelProto:
-    options = session_options(f"ORT_ENABLE_{name.upper()}")
-    with tempfile.TemporaryDirectory() as folder:
-        options.optimized_model_filepath = str(Path(folder, "optimized.onnx"))
+    options = session_options(name)
+    with scratch_folder() as folder:
+        options.optimized_model_filepath = str(folder / "optimized.onnx")
         content = model.SerializeToString()
         onnxruntime.InferenceSession(content, options, providers=[CPU], disabled_optimizers=off, enable_fallback=0)
         return onnx.load(options.optimized_model_filepath)

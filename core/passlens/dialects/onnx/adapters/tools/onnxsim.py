@@ -1,13 +1,19 @@
+import os
+import sys
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from functools import partial
 
 import onnxsim
 from onnx import ModelProto, TensorProto, parser
 from onnxsim import onnxsim_cpp2py_export as core
 
-from passlens.dialects.onnx.adapters.tools import BLIND_TO_WEIGHTS, TINY_MODEL, Offer, is_same
+from passlens.dialects.onnx.adapters.tools import BLIND_TO_WEIGHTS, SELDOM_IDLE, TINY_MODEL, Offer, changes_nothing
 from passlens.dialects.onnx.adapters.workshop import Workpiece, is_token, tensors_of
+from passlens.printing import silenced
 
 INFER, FOLD = "shape_inference", "constant_folding"
+_ITERATIONS = "ONNXSIM_FIXED_POINT_ITERS"
 
 # onnxsim registers its own optimizers when it first runs. The lists are those that its command line prints.
 onnxsim.simplify(parser.parse_model(TINY_MODEL), certify=False)
@@ -21,20 +27,16 @@ def offers() -> Iterator[Offer]:
     yield Offer(INFER, "Infers shapes.", repeats=True, serializes=True)
     for name in USUAL:
         is_blind = name in BLIND_TO_WEIGHTS
-        yield Offer(name, repeats=True, has_quick_test=is_blind, batch="blind" if is_blind else "rest", serializes=True)
+        batch = "" if name in SELDOM_IDLE else "blind" if is_blind else "rest"
+        yield Offer(name, repeats=True, has_quick_test=is_blind, batch=batch, serializes=True)
     yield Offer(FOLD, "Computes what depends on constants alone.", repeats=True, serializes=True)
     yield from (Offer(name, is_default=False, serializes=True) for name in OTHERS)
 
 
-def are_idle(names: Collection[str], piece: Workpiece) -> bool:
+def are_idle(names: Sequence[str], piece: Workpiece) -> bool:
     is_light = BLIND_TO_WEIGHTS.issuperset(names)
     model = _with_data_elsewhere(piece.light()) if is_light else piece.whole()
-    if is_same(result := _simplify(names, model), model):
-        return True
-    # It may differ only in how onnxsim writes any model.
-    if (key := f"{__name__}:{is_light}") not in piece.kept:
-        piece.kept[key] = _simplify([], model)
-    return is_same(result, piece.kept[key]) and len(result.graph.input) == len(model.graph.input)
+    return changes_nothing(partial(_simplify, model), names, model, piece, f"{__name__}:{is_light}")
 
 
 def _with_data_elsewhere(model: ModelProto) -> ModelProto:
@@ -48,17 +50,33 @@ def _with_data_elsewhere(model: ModelProto) -> ModelProto:
 
 
 def run(name: str, model: ModelProto, off: Sequence[str]) -> ModelProto:
-    return _simplify([name], model)
+    return _simplify(model, [name])
 
 
-def _simplify(names: Collection[str], model: ModelProto) -> ModelProto:
-    result: ModelProto = onnxsim.simplify(
-        model,
-        perform_optimization=INFER not in names and FOLD not in names,
-        skipped_optimizers=[name for name in USUAL if name not in names],
-        extra_optimizers=[name for name in OTHERS if name in names],
-        skip_constant_folding=FOLD not in names,
-        skip_shape_inference=INFER not in names,
-        certify=False,
-    )[0]
+def _simplify(model: ModelProto, names: Collection[str]) -> ModelProto:
+    is_optimizing = INFER not in names and FOLD not in names
+    with _iterating_once() if is_optimizing else nullcontext():
+        result: ModelProto = onnxsim.simplify(
+            model,
+            perform_optimization=is_optimizing,
+            skipped_optimizers=[name for name in USUAL if name not in names],
+            extra_optimizers=[name for name in OTHERS if name in names],
+            skip_constant_folding=FOLD not in names,
+            skip_shape_inference=INFER not in names,
+            certify=False,
+        )[0]
     return result
+
+
+@contextmanager
+def _iterating_once() -> Iterator[None]:
+    """Without the passes that tidy up, some match again and again. The pipeline does the repeating."""
+    usual = os.environ.get(_ITERATIONS, "50")
+    os.environ[_ITERATIONS] = "1"
+    log: list[str] = []
+    try:
+        with silenced() as log:
+            yield
+    finally:
+        os.environ[_ITERATIONS] = usual
+        sys.stderr.writelines(line for line in "".join(log).splitlines(keepends=True) if _ITERATIONS not in line)
