@@ -106,9 +106,9 @@ class ScenePainter:
                 if card.tag:
                     self._tag(card)
             for note in piece.notes:
-                self._note(note)
+                self.note(note)
 
-    def _note(self, note: Sticky) -> None:
+    def note(self, note: Sticky) -> None:
         theme, box = self._theme, note.box
         self._shape(box, 3, blend(theme["card"], theme["note"], 0.22), QPen(theme["note"], 1))
         if self._zoom >= TEXT_ZOOM:

@@ -90,7 +90,10 @@ class Driver:
         return self.settle()
 
     def answer_dialog(self, path):
+        return self.type_path(path).settle()
+
+    def type_path(self, path):
         [dialog] = [dialog for dialog in self.window.findChildren(QFileDialog) if dialog.isVisible()]
         dialog.findChild(QLineEdit, "fileNameEdit").setText(str(path))
         dialog.accept()
-        return self.settle()
+        return self

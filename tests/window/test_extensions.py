@@ -117,3 +117,17 @@ def test_a_type_error_is_put_on_its_node_and_blamed_on_its_step(author, plugin):
         lambda: any(f.source == "mine" for f in findings.findings),
     )
     assert "step 1 of mine" in author.settle().choose_pass("mine").find("/head/Sigmoid").inspector
+
+
+def test_a_workspaces_plugin_is_offered_beside_a_changed_input_and_again_later(author, start_window, tmp_path):
+    author.do("save-workspace").answer_dialog(tmp_path / "shared.passlens").window.close()
+    shutil.copy(EXAMPLES / "near-misses.onnx", tmp_path / "model.onnx")
+    colleague = start_window().open(tmp_path / "shared.passlens")
+    assert all(words in colleague.window.banner.message.text() for words in ("has changed", "mine.py"))
+    colleague.do("dismiss-message").do("workspace-plugins").do("accept-message")
+    assert colleague.entry("mine")
+
+
+def test_choosing_a_loaded_plugin_again_loads_it_once(author, plugin):
+    assert len(author.do("add-plugin").answer_dialog(plugin).window.pipeline.plugins) == 1
+    assert not author.window.banner.isVisible()

@@ -103,3 +103,19 @@ def test_the_machines_own_devices_are_found_and_are_no_prediction(cnn):
     cnn.do("palette").type("machine devices").press(Qt.Key.Key_Return)
     cnn.type("CPUExecutionProvider").press(Qt.Key.Key_Return)
     assert cnn.navigator.shown.offload.label.startswith("Real placement by ONNX Runtime")
+
+
+def test_a_target_file_is_still_followed_after_a_save_with_a_mistake(cnn, tmp_path):
+    def save(text):
+        (tmp_path / "new").write_text(text)
+        (tmp_path / "new").replace(tmp_path / "mine.toml")
+
+    good = "version = 1\ntitle = 'Mine'\nrule_set = 'Mine'\n[[operators]]\nnames = ['Conv']\n"
+    save(good)
+    cnn.window.offloading.targets.choose(str(tmp_path / "mine.toml"))
+    before = partitions(cnn.settle())
+    save("version = \n")
+    cnn.qtbot.waitUntil(cnn.window.banner.isVisible)
+    save(good.replace("'Conv'", "'Conv', 'BatchNormalization', 'Relu', 'Add'"))
+    cnn.qtbot.waitUntil(lambda: partitions(cnn) < before)
+    assert not cnn.window.banner.isVisible()

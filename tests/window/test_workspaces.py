@@ -6,6 +6,7 @@ import onnx
 import pytest
 from PySide6.QtWidgets import QApplication, QInputDialog, QMessageBox
 
+from passlens_app.window.note_strip import NoteStrip
 from passlens_resources import EXAMPLES
 from tests.support import AWKWARD_NAME, passlens_command
 from tests.window.driver import LEFT
@@ -130,3 +131,27 @@ def test_the_copied_command_gives_the_same_pipeline(user, tmp_path, reorders):
     assert [(run["name"], run["steps"]) for run in report["passes"]] == [
         (row.name, row.steps) for row in user.window.pipeline.summary.rows if row.status.value == "ran"
     ]
+
+
+@pytest.mark.parametrize("turned", [False, True])
+def test_a_note_that_a_narrow_pane_cuts_off_shows_at_its_foot(start_window, turned):
+    user = start_window((1280, 800)).open_example("cnn").choose_pass("fuse-conv-bn").do("tables")
+    user = user.do("horizontal") if turned else user
+    strip = write_note(user.find("/block1/Add"), "A rather long question. " * 20).window.findChild(NoteStrip)
+    [note] = strip.notes
+    assert strip.isVisible() and strip.parentWidget().rect().contains(strip.geometry())
+    assert note.lines[0].startswith("A rather long question.") and note.box.right <= strip.width()
+    assert user.find("/head/Sigmoid") and not strip.isVisible()
+
+
+def test_a_note_that_is_in_view_shows_once(noted):
+    [note] = [note for piece in noted.pane.pieces_in(noted.camera.region()) for note in piece.notes]
+    noted.camera.jump(note.box.x - 100, note.box.y)
+    assert noted.card("/block1/Add") and not noted.window.findChild(NoteStrip).isVisible()
+
+
+def test_reloading_from_the_menu_takes_back_the_message_and_each_save_is_noticed(noted, tmp_path):
+    for _ in range(2):
+        shutil.copy(EXAMPLES / "cnn.onnx", tmp_path / "new").replace(tmp_path / "review/model.onnx")
+        noted.qtbot.waitUntil(noted.window.banner.isVisible)
+        assert not noted.do("reload").window.banner.isVisible()

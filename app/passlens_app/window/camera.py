@@ -88,6 +88,14 @@ class Camera(QObject):
         if not self.is_gliding and not self.region().meets(box):
             self.jump(min(max(self.x, box.x), box.right), min(max(self.y, box.y), box.bottom))
 
+    def bring_in(self, box: Box) -> None:
+        """Moves no further than it must for the box to be in view."""
+        region = self.region()
+        dx = min(max(box.right - region.right, 0), box.x - region.x)
+        dy = min(max(box.bottom - region.bottom, 0), box.y - region.y)
+        if dx or dy:
+            self.shift(dx, dy)
+
     def zoom_by(self, factor: float, about: QPointF | None = None) -> None:
         zoom = min(max(self.zoom * factor, min(self.fitting_zoom * 0.7, 0.2)), CLOSEST)
         x, y = (self.x, self.y) if about is None else self.to_scene(about)

@@ -16,11 +16,13 @@ from passlens_app.window.pane import Pane
 from passlens_app.window.widgets import menu_text, tooltip
 
 KEY_PAN = 80
+PAGE_SHARE = 0.9
 WHEEL_PAN = 0.9
 WHEEL_ZOOM = 1.0016
 
 _EXTENDING = Qt.KeyboardModifier.ShiftModifier | Qt.KeyboardModifier.ControlModifier
 _PAN_KEYS = {Qt.Key.Key_Left: (-1, 0), Qt.Key.Key_Right: (1, 0), Qt.Key.Key_Up: (0, -1), Qt.Key.Key_Down: (0, 1)}
+_PAGE_KEYS = {Qt.Key.Key_PageUp: -1, Qt.Key.Key_PageDown: 1}
 
 
 class Canvas(Pane):
@@ -122,6 +124,9 @@ class Canvas(Pane):
         if key in _PAN_KEYS:
             reach = KEY_PAN * (5 if event.modifiers() & Qt.KeyboardModifier.ShiftModifier else 1)
             self.camera.pan(_PAN_KEYS[key][0] * reach, _PAN_KEYS[key][1] * reach)
+        elif key in _PAGE_KEYS:
+            page = self.camera.size * (_PAGE_KEYS[key] * PAGE_SHARE)
+            self.camera.pan(*((page.width(), 0) if self.horizontal else (0, page.height())))
         elif key in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
             self.open_selected()
         else:
@@ -178,7 +183,10 @@ class Canvas(Pane):
             self._add_folds(menu, thing)
         menu.addSeparator()
         self.menu_opening.emit(menu)
-        menu.popup(event.globalPos())
+        if isinstance(thing, Card) and not by_mouse and self.camera.region().meets(thing.box):
+            menu.popup(self.mapToGlobal(self.camera.to_pane(thing.box.right, thing.box.bottom).toPoint()))
+        else:
+            menu.popup(event.globalPos())
 
     def _add_folds(self, menu: QMenu, card: Card) -> None:
         if depths := range(len(card.scope) - (card.kind is Kind.FOLD), 0, -1):

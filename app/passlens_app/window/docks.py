@@ -1,7 +1,7 @@
-"""The panels around the graph: where they stand, and which has the keyboard."""
+"""The panels around the graph: where they stand."""
 
 from PySide6.QtCore import QByteArray, QObject, Qt
-from PySide6.QtWidgets import QApplication, QDockWidget, QLabel, QMainWindow, QWidget
+from PySide6.QtWidgets import QDockWidget, QMainWindow, QWidget
 
 from passlens_app.window.widgets import label, panel, stack
 
@@ -21,7 +21,6 @@ class Docks(QObject):
     def __init__(self, window: QMainWindow, **contents: QWidget) -> None:
         super().__init__(window)
         self._window = window
-        self._titles: dict[str, QLabel] = {}
         self._put_away: QByteArray | None = None
         self.by_name: dict[str, QDockWidget] = {}
         window.setCorner(Qt.Corner.BottomLeftCorner, Area.LeftDockWidgetArea)
@@ -33,28 +32,14 @@ class Docks(QObject):
             dock.setFeatures(QDockWidget.DockWidgetFeature.DockWidgetMovable)
             dock.setTitleBarWidget(panel(stack(margins=(0, 1)), ""))
             window.addDockWidget(area, dock)
-        if isinstance(app := QApplication.instance(), QApplication):
-            app.focusChanged.connect(self._mark_focus)
 
     def __getitem__(self, name: str) -> QDockWidget:
         return self.by_name[name]
 
     def entitle(self, name: str, *extras: QWidget) -> None:
-        title = self._titles[name] = label(self[name].windowTitle().upper(), "section")
+        title = label(self[name].windowTitle().upper(), "section")
         title.setFixedHeight(28)
         self[name].setTitleBarWidget(panel(stack(title, None, *extras, across=True, margins=(12, 3)), "dockTitle"))
-
-    def go_to(self, name: str) -> None:
-        self[name].show()
-        self[name].raise_()
-        if content := self[name].widget():
-            content.setFocus(Qt.FocusReason.ShortcutFocusReason)
-
-    def _mark_focus(self, _: QWidget | None, focused: QWidget | None) -> None:
-        for name, title in self._titles.items():
-            style = "color: palette(link)" if focused is not None and self[name].isAncestorOf(focused) else ""
-            if style != title.styleSheet():
-                title.setStyleSheet(style)
 
     def state(self) -> QByteArray:
         return self._put_away or self._window.saveState()

@@ -4,25 +4,37 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 
-from PySide6.QtCore import QObject, QSettings, Qt, Signal
-from PySide6.QtWidgets import QFileDialog, QWidget
+from PySide6.QtCore import QObject, QSettings, QSize, Qt, Signal
+from PySide6.QtWidgets import QFileDialog, QHeaderView, QToolButton, QWidget
 
 from passlens.debugger.timeline import ORIGINAL, WHOLE
 from passlens.errors import InputError
+from passlens_app.window.look import Look
 from passlens_app.window.navigator import Navigator
 from passlens_app.window.watch import Watch
 from passlens_resources import EXAMPLES
 
 MOST_RECENT = 12
+NARROWEST_COLUMN = 90
+DIALOG_SIZE = QSize(820, 480)
+_DIALOG_ICONS = {
+    "backButton": "arrow-left",
+    "forwardButton": "arrow-right",
+    "toParentButton": "arrow-up",
+    "newFolderButton": "folder-plus",
+    "listModeButton": "squares-four",
+    "detailModeButton": "list",
+}
 _CONFIG_FILTER = "Pass configs (*.json)"
 
 
 class Files(QObject):
     saved = Signal(Path)
 
-    def __init__(self, window: QWidget, navigator: Navigator, settings: QSettings) -> None:
+    def __init__(self, window: QWidget, navigator: Navigator, look: Look, settings: QSettings) -> None:
         super().__init__(window)
         self._window, self._navigator, self._pipeline, self._settings = window, navigator, navigator.pipeline, settings
+        self._look = look
         self.watch = Watch(self)
         """Of the files that are open."""
         self._pipeline.opened.connect(self._remember)
@@ -104,4 +116,11 @@ class Files(QObject):
         else:
             dialog.setFileMode(QFileDialog.FileMode.Directory if folder else QFileDialog.FileMode.ExistingFile)
         dialog.fileSelected.connect(lambda name: then(Path(name)))
+        dialog.resize(DIALOG_SIZE.boundedTo(self._window.size()))
         dialog.open()
+        # Where Qt draws the dialog itself, it cuts sizes short, and its black arrows do not show on the dark theme.
+        for header in dialog.findChildren(QHeaderView):
+            header.setMinimumSectionSize(NARROWEST_COLUMN)
+        for button in dialog.findChildren(QToolButton):
+            if icon := _DIALOG_ICONS.get(button.objectName()):
+                button.setIcon(self._look.icon(icon))

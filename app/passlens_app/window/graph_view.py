@@ -2,7 +2,9 @@
 
 import math
 
-from PySide6.QtWidgets import QBoxLayout, QStackedWidget
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QAction
+from PySide6.QtWidgets import QBoxLayout, QStackedWidget, QWidget
 
 from passlens.debugger.messages import Goal, Mode, NodeName
 from passlens.debugger.timeline import ORIGINAL
@@ -13,9 +15,10 @@ from passlens_app.window.canvas import Canvas
 from passlens_app.window.look import Look
 from passlens_app.window.minimap import Minimap
 from passlens_app.window.navigator import Anchors, Navigator
+from passlens_app.window.note_strip import NoteStrip
 from passlens_app.window.pane_area import PaneArea
 from passlens_app.window.text_diff import TextDiff
-from passlens_app.window.widgets import panel, stack
+from passlens_app.window.widgets import panel, pass_focus_on, stack
 
 READABLE_ZOOM = 0.45
 END_MARGIN = 36
@@ -31,11 +34,12 @@ class GraphView(QStackedWidget):
         self.panes = [Canvas(navigator, self.camera, look) for _ in range(2)]
         self.minimap = Minimap(navigator, self.camera, look)
         self.text_diff = TextDiff(navigator, look)
-        self._area = PaneArea(self.panes, self.camera)
+        self._area = PaneArea(self.panes, self.camera, NoteStrip(navigator, self.camera, self.panes, look))
         self._row = stack(self._area, self.minimap, across=True)
         self._row.setStretch(0, 1)
         self.addWidget(panel(self._row))
         self.addWidget(self.text_diff)
+        pass_focus_on(self, self._state_after)
         navigator.viewport = self._viewport
         navigator.shown_changed.connect(self._on_shown)
         navigator.pieces_arrived.connect(self._on_pieces)
@@ -45,8 +49,17 @@ class GraphView(QStackedWidget):
     def active_pane(self) -> Canvas:
         return next((pane for pane in self.panes if pane.hasFocus()), self.panes[self._area.count - 1])
 
-    def take_focus(self) -> None:
-        (self.text_diff if self.currentIndex() else self.panes[self._area.count - 1]).setFocus()
+    def keep_to_panes(self, action: QAction) -> None:
+        """Its key means something else in a list or a text."""
+        action.setShortcutContext(Qt.ShortcutContext.WidgetWithChildrenShortcut)
+        self._area.addAction(action)
+
+    def _state_after(self) -> QWidget:
+        return self.text_diff if self.currentIndex() else self.panes[self._area.count - 1]
+
+    def keep_selected(self) -> None:
+        if (node := self._navigator.subject) is not None:
+            self._navigator.keep(node)
 
     def fold_selected(self) -> None:
         if (card := self.active_pane.selected_card()) and (
@@ -95,7 +108,7 @@ class GraphView(QStackedWidget):
             pane.setAccessibleName(pane.caption or "Graph")
         area.place()
         if had_focus and was != (area.count, self.currentIndex()):
-            self.take_focus()
+            self._state_after().setFocus()
         self.camera.bounds = shown.outline.box
         self._aim(has_turned)
         self._on_pieces()
@@ -144,6 +157,7 @@ class GraphView(QStackedWidget):
         for piece in self._navigator.pieces.values():
             self.camera.bounds = self.camera.bounds.joined(piece.extent)
         self._fetch_pieces()
+        self._area.notes.refresh()
 
     def _fetch_pieces(self) -> None:
         """What is in view first, from the middle outwards, and then what a pan will reach next."""

@@ -101,6 +101,7 @@ class Header(QFrame):
             if place:
                 self.crumbs.addWidget(label("›", "muted"))
             button = QToolButton()
+            button.setFocusPolicy(Qt.FocusPolicy.NoFocus)
             button.setText(
                 menu_text(self.fontMetrics().elidedText(crumb.title, Qt.TextElideMode.ElideLeft, LONGEST_CRUMB))
             )

@@ -4,14 +4,14 @@ from functools import partial
 
 from PySide6.QtCore import QSize, QUrl
 from PySide6.QtGui import QTextOption
-from PySide6.QtWidgets import QTextBrowser, QWidget
+from PySide6.QtWidgets import QApplication, QTextBrowser, QWidget
 
 from passlens.debugger.messages import Inspection, NodeOption
 from passlens_app.window.inspector_page import page_html
 from passlens_app.window.look import Look
 from passlens_app.window.navigator import Navigator
 from passlens_app.window.setting_editors import ChoiceBox
-from passlens_app.window.widgets import ElidedLabel, clear, panel, stack
+from passlens_app.window.widgets import ElidedLabel, chain_tabs, clear, panel, pass_focus_on, stack
 
 
 class Inspector(QWidget):
@@ -25,7 +25,8 @@ class Inspector(QWidget):
         self.page.document().setDocumentMargin(12)
         self.page.setAccessibleName("Inspector")
         self.page.anchorClicked.connect(self._follow)
-        self.setFocusProxy(self.page)
+        pass_focus_on(self, lambda: self.page)
+        self.boxes: dict[str, ChoiceBox] = {}
         self._options = stack()
         self.setLayout(stack(self.page, self._options))
         for signal in (navigator.shown_changed, navigator.selection_changed):
@@ -55,14 +56,25 @@ class Inspector(QWidget):
         if self.inspection is None:
             return
         self.page.setHtml(page_html(self.inspection, self._look.theme))
+        focused = next((name for name, box in self.boxes.items() if box.hasFocus()), None)
+        self.boxes = {}
         clear(self._options)
         for option in self.inspection.options:
-            box = ChoiceBox(tuple(option.choices), option.current, partial(self._choose, option))
+            box = self.boxes[option.label] = ChoiceBox(
+                tuple(option.choices), option.current, partial(self._choose, option)
+            )
             box.setAccessibleName(option.label)
             self._options.addWidget(panel(stack(ElidedLabel(option.label), None, box, across=True, margins=(12, 5))))
+        chain_tabs(self.page, *self.boxes.values())
+        if focused is not None:
+            self.boxes.get(focused, self.page).setFocus()
 
     def _choose(self, option: NodeOption, choice: str) -> None:
         self._navigator.pipeline.change_settings(dict(option.choices[choice]))
+
+    def copy_name(self) -> None:
+        if self.inspection:
+            QApplication.clipboard().setText(self.inspection.name)
 
     def follow_edge(self, forward: bool) -> None:
         if self.inspection and (node := self.inspection.reader if forward else self.inspection.source) is not None:

@@ -70,7 +70,7 @@ def _row(row: Row, theme: Theme, name_width: int) -> str:
     if row.note:
         lines.append(_span(_spaced(row.note), theme, "muted"))
     if row.was is not None:
-        lines.append(_span("was ", theme, "muted") + _span(row.was, theme, "removed"))
+        lines.append(_span("was ", theme, "muted") + _span(_spaced(row.was), theme, "removed"))
     if row.outcome is not None:
         verdict = (
             f"<span style='color: {theme.outcome(row.outcome).name()}; font-weight: 500'>{row.outcome.value}</span>"

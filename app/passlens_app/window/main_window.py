@@ -10,7 +10,6 @@ from PySide6.QtWidgets import (
     QMenu,
     QSplitter,
     QStackedWidget,
-    QToolButton,
     QWidget,
 )
 
@@ -22,6 +21,7 @@ from passlens_app.window.desk import DeskKeeper
 from passlens_app.window.docks import Docks
 from passlens_app.window.exporting import Exporting
 from passlens_app.window.files import Files
+from passlens_app.window.focus import Focus
 from passlens_app.window.graph_view import GraphView
 from passlens_app.window.header import Header
 from passlens_app.window.inspector import Inspector
@@ -38,12 +38,13 @@ from passlens_app.window.picker import ListPicker, NodeSearch
 from passlens_app.window.pipeline import Pipeline
 from passlens_app.window.player import Player
 from passlens_app.window.plugins import Plugins
+from passlens_app.window.reporting import Reporting
 from passlens_app.window.scrubber import Scrubber
 from passlens_app.window.status import StatusBar
 from passlens_app.window.tabs import Tables
 from passlens_app.window.toolbar import make_toolbar
 from passlens_app.window.verifying import Verifying
-from passlens_app.window.widgets import label, panel, stack, tool_button
+from passlens_app.window.widgets import chain_tabs, label, panel, pass_focus_on, stack, tool_button
 from passlens_app.window.workspaces import Workspaces
 
 DEFAULT_SIZE = QSize(1500, 950)
@@ -72,7 +73,7 @@ class MainWindow(QMainWindow):
         self.keeper = DeskKeeper(self.pipeline)
         self.navigator = navigator = Navigator(self.pipeline, self.keeper)
         self.player = Player(navigator)
-        self.files = Files(self, navigator, settings)
+        self.files = Files(self, navigator, self.look, settings)
         self.commands = Actions(self, self.look)
         self.header = Header(navigator, self.look)
         self.graph = GraphView(navigator, self.look)
@@ -82,8 +83,8 @@ class MainWindow(QMainWindow):
         self.inspector = Inspector(navigator, self.look)
         self.tables = Tables(navigator, self.look)
         self.banner = Banner(navigator, self.look)
-        self.search = NodeSearch(self, self.look, navigator)
-        self.picker = ListPicker(self, self.look)
+        self.search = NodeSearch(self, self.look, self.graph, navigator)
+        self.picker = ListPicker(self, self.look, self.graph)
         self.welcome: QWidget | None = None
         self.docks = self._make_docks()
         self.offloading = Offloading(self)
@@ -96,6 +97,8 @@ class MainWindow(QMainWindow):
         self.plugins = Plugins(self)
         self.optimizers = Optimizers(self)
         self.exporting = Exporting(self)
+        self.reporting = Reporting(self)
+        self.keyboard = Focus(self)
         add_menus(self)
         self.toolbar = make_toolbar(self)
         self.status = StatusBar(navigator, self.graph.camera, self.tables, self.look, self.commands["cancel"])
@@ -123,7 +126,7 @@ class MainWindow(QMainWindow):
         passes.addWidget(self.pass_list)
         passes.addWidget(self.pass_settings)
         passes.setStretchFactor(0, 1)
-        passes.setFocusProxy(self.pass_list)
+        pass_focus_on(passes, lambda: self.pass_list)
         return Docks(self, passes=passes, inspector=self.inspector, tables=self.tables)
 
     def _assemble(self) -> None:
@@ -137,8 +140,6 @@ class MainWindow(QMainWindow):
             *(tool_button(commands[key]) for key in keys), self.scrubber, across=True, margins=(8, 2), spacing=1
         )
         timeline = panel(controls, "timeline")
-        for button in timeline.findChildren(QToolButton):
-            button.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         workbench = stack(self.header, self.graph, timeline)
         workbench.setStretch(1, 1)
         self._pages = QStackedWidget()
@@ -148,6 +149,8 @@ class MainWindow(QMainWindow):
         self.setCentralWidget(panel(page))
         self.addToolBar(self.toolbar)
         self.setStatusBar(self.status)
+        centre, tables = (self.banner, self.graph, self.scrubber), (self.tables.tabBar(), self.tables)
+        chain_tabs(self.pass_list, *centre, self.inspector, *tables, self.status)
         self.setAcceptDrops(True)
         self.setWindowTitle("Passlens")
         self.setWindowIcon(self.look.icon("git-diff", self.look.theme["accent"]))
@@ -162,12 +165,15 @@ class MainWindow(QMainWindow):
         self.files.watch.changed.connect(
             lambda: self.banner.tell("The file has changed on disk.", self.commands["reload"])
         )
-        self.tables.close_asked.connect(self.docks["tables"].hide)
+        self.tables.close_asked.connect(self.commands["tables"].trigger)
+        self.banner.leaving.connect(lambda: self.keyboard.leave(self.banner))
         self.status.findings.clicked.connect(self.commands["tables"].trigger)
         for signal in (
             navigator.moved,
             navigator.shown_changed,
             self.keeper.changed,
+            self.banner.changed,
+            self.tables.currentChanged,
             pipeline.busy_changed,
             pipeline.summary_changed,
         ):
@@ -207,7 +213,7 @@ class MainWindow(QMainWindow):
             self.welcome.deleteLater()
         self.pipeline.forget()
         self.files.watch.follow([])
-        self.banner.hide()
+        self.banner.dismiss()
         welcome = self.welcome = Welcome([path for path in self.files.recent if path.exists()])
         welcome.open_asked.connect(self.workspaces.choose_file)
         welcome.file_chosen.connect(self.workspaces.open)
@@ -227,7 +233,7 @@ class MainWindow(QMainWindow):
         plumbing = self.commands["hide_plumbing"]
         plumbing.setText(f"Hide {file.plumbing_name}")
         plumbing.setVisible(bool(file.plumbing_name))
-        self.graph.take_focus()
+        self.keyboard.go_to(self.graph)
 
     def _on_refused(self, message: str) -> None:
         if not self.has_file():
@@ -236,7 +242,7 @@ class MainWindow(QMainWindow):
 
     def _make_room(self, again: bool) -> None:
         if not again:
-            self.banner.hide()
+            self.banner.dismiss()
         self._pages.setCurrentIndex(0)
         self.docks.bring_back()
         QApplication.sendPostedEvents(None, QEvent.Type.LayoutRequest)
@@ -270,4 +276,5 @@ class MainWindow(QMainWindow):
         if self._keeps_theme:
             self._settings.setValue("theme", self.look.choice)
         self.player.set_playing(False)
+        self.reporting.stop()
         self.pipeline.close()

@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QMenu
 from passlens.debugger.messages import Goal, Mode
 from passlens.debugger.timeline import ORIGINAL, WHOLE, Timeline
 from passlens.picture.arrangement import Folding
+from passlens_app.window.banner import ACCEPT_KEYS
 from passlens_app.window.look import SYSTEM
 from passlens_app.window.widgets import menu_text
 
@@ -46,6 +47,7 @@ def _file_menu(window: MainWindow) -> None:
     add("save-before", "Save the graph &before…", partial(files.save_graph, True), when=window.has_file)
     menu.addSeparator()
     window.exporting.add_actions(menu)
+    window.reporting.add_actions(menu)
     menu.addSeparator()
     add("welcome", "&Welcome page", window.show_welcome, when=window.has_file)
     add("quit", "&Quit", window.close, "Ctrl+Q")
@@ -76,6 +78,8 @@ def _edit_menu(window: MainWindow) -> None:
     menu.addSeparator()
     add("note", "No&te on this node…", notes.edit, "M", "note-pencil", when=window.has_node)
     menu.addSeparator()
+    copy = add("copy-name", "Copy the node’s &name", window.inspector.copy_name, "Ctrl+C", when=window.has_node)
+    window.graph.keep_to_panes(copy)
     add(
         "copy-command",
         "Copy as &command",
@@ -90,7 +94,7 @@ def _pipeline_menu(window: MainWindow) -> None:
     pipeline, navigator, passes = window.pipeline, window.navigator, window.pass_list
     menu = window.commands.menu("&Pipeline")
     add = partial(window.commands.add, menu, when=window.has_file)
-    add("run", "&Run again", pipeline.run, "Ctrl+Return")
+    add("run", "&Run again", pipeline.run, "Ctrl+Return Ctrl+Enter")
     add("cancel", "&Cancel", pipeline.cancel, "Ctrl+.", when=lambda: pipeline.can_cancel)
     menu.addSeparator()
     on_pass = partial(add, when=lambda: pipeline.entry_of(navigator.row) is not None)
@@ -167,7 +171,7 @@ def _view_menu(window: MainWindow) -> None:
     switch("fold_groups", "Fold &partitions", "G")
     switch("hide_plumbing", "Hide plumbing", "H")
     menu.addSeparator()
-    add("fold", "&Fold the node's scope", window.graph.fold_selected, "F")
+    add("fold", "&Fold the node’s scope", window.graph.fold_selected, "F")
     add("unfold", "&Unfold or enter the node", lambda: window.graph.active_pane.open_selected(), "U")
     depths = window.commands.menu("Fold &scopes", menu, "fold-scopes", "arrows-in-line-vertical")
     for depth in range(1, 5):
@@ -201,7 +205,7 @@ def _go_menu(window: MainWindow) -> None:
     menu.addSeparator()
     add("next-change", "&Next change", partial(navigator.to_change, True), "N F7", "arrow-down")
     add("previous-change", "&Previous change", partial(navigator.to_change, False), "Shift+N Shift+F7", "arrow-up")
-    add("start", "&Start of the graph", navigator.to_start, "Home")
+    window.graph.keep_to_panes(add("start", "&Start of the graph", navigator.to_start, "Home"))
     add(
         "leave",
         "&Leave this subgraph",
@@ -215,6 +219,8 @@ def _go_menu(window: MainWindow) -> None:
     for name, (dx, dy) in {"Up": (0, -1), "Down": (0, 1), "Left": (-1, 0), "Right": (1, 0)}.items():
         select = partial(lambda dx, dy: window.graph.active_pane.select_towards(dx, dy), dx, dy)
         add(f"select-{name.lower()}", f"Select the next node {name.lower()}", select, f"Ctrl+{name}")
+    keep = add("keep", "&Keep this node selected", window.graph.keep_selected, "Space", when=window.has_node)
+    window.graph.keep_to_panes(keep)
     add("deselect", "Select nothing", navigator.let_go, "Esc")
 
 
@@ -229,15 +235,24 @@ def _window_menu(window: MainWindow) -> None:
         "command",
     )
     menu.addSeparator()
-    add("focus-graph", "Go to the &graph", window.graph.take_focus, "Alt+0", when=window.has_file)
-    for number, name in enumerate(window.docks.by_name, 1):
-        go = partial(window.docks.go_to, name)
-        add(f"focus-{name}", f"Go to the &{name}", go, f"Alt+{number}", when=window.has_file)
+    window.keyboard.add_actions(menu)
     menu.addSeparator()
     for name, dock in window.docks.by_name.items():
         keys = "Ctrl+J" if name == "tables" else ""
-        add(name, dock.windowTitle(), dock.setVisible, keys, when=window.has_file, checked=dock.isVisible)
+        add(
+            name,
+            dock.windowTitle(),
+            partial(window.keyboard.show_dock, name),
+            keys,
+            when=window.has_file,
+            checked=dock.isVisible,
+        )
     add("reset-docks", "&Reset the panels", window.docks.reset, when=window.has_file)
+    menu.addSeparator()
+    banner = window.banner
+    add("accept-message", "Do what the message &offers", banner.accept, ACCEPT_KEYS, when=lambda: banner.has_offer)
+    add("copy-message", "Copy the message", banner.copy, when=banner.isVisible)
+    add("dismiss-message", "&Dismiss the message", banner.dismiss, "Shift+Esc", when=banner.isVisible)
     menu.addSeparator()
     themes = window.commands.menu("T&heme", menu)
     for choice in (SYSTEM, "light", "dark"):

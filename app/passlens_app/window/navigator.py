@@ -45,6 +45,8 @@ class Navigator(QObject):
         self.arrangement = Arrangement()
         self.selection: NodeName | None = None
         self._also_selected: tuple[int, ...] = ()
+        self.kept: tuple[int, ...] = ()
+        """Nodes that stay selected while the keyboard moves on to others."""
         self.focus: int | None = None
         """The node that the last move led to, if none is selected."""
         self.shown: Shown | None = None
@@ -99,7 +101,7 @@ class Navigator(QObject):
             self.arrangement, self.pieces = Arrangement(horizontal=self.arrangement.horizontal), {}
             launch = self.pipeline.launch
             self._launch = launch if launch and (launch.show_pass or launch.place != Place()) else None
-            self.asked_rule, self._also_selected = None, ()
+            self.asked_rule, self._also_selected, self.kept = None, (), ()
         self._request(Goal.KEEP if again else Goal.START)
 
     def _on_summary(self) -> None:
@@ -155,7 +157,7 @@ class Navigator(QObject):
 
     @property
     def selected_nodes(self) -> tuple[int, ...]:
-        return (self.selection.id, *self._also_selected) if self.selection else ()
+        return tuple(dict.fromkeys((self.selection.id, *self._also_selected, *self.kept))) if self.selection else ()
 
     def select_too(self, node: int) -> None:
         """Adds the node to the selection, or takes it out."""
@@ -164,10 +166,16 @@ class Navigator(QObject):
             if node in self.selected_nodes
             else [node, *self.selected_nodes]
         )
+        self.kept = tuple(other for other in self.kept if other != node)
         self.select(nodes[0] if nodes else None, tuple(nodes[1:]))
 
+    def keep(self, node: int) -> None:
+        """Selects the node for good, or lets it go with the next move."""
+        self.kept = tuple(other for other in self.kept if other != node) if node in self.kept else (*self.kept, node)
+        self.select(node, self._also_selected)
+
     def select(self, node: int | None, others: tuple[int, ...] = ()) -> None:
-        self._also_selected = others
+        self._also_selected, self.kept = others, () if node is None else self.kept
         self.selection, self.focus = None if node is None else NodeName("", node), None
         self.selection_changed.emit()
 

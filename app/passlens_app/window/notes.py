@@ -43,7 +43,8 @@ class Notes(QObject):
             lambda text: self._replace(old, Note(name, text.strip()) if text.strip() else None)
         )
         dialog.setOkButtonText("Save  (Ctrl+Enter)")
-        QShortcut(QKeySequence("Ctrl+Return"), dialog, dialog.accept)
+        for keys in ("Ctrl+Return", "Ctrl+Enter"):
+            QShortcut(QKeySequence(keys), dialog, dialog.accept)
         for editor in dialog.findChildren(QPlainTextEdit):
             editor.setTabChangesFocus(True)
             editor.setLineWrapMode(QPlainTextEdit.LineWrapMode.WidgetWidth)

@@ -17,10 +17,13 @@ from passlens_app.window.navigator import Navigator
 from passlens_app.window.shape_dialog import ShapeDialog
 from passlens_app.window.tables import Line, ViewTable
 from passlens_app.window.targets import Targets
-from passlens_app.window.widgets import ElidedLabel, panel, stack, tooltip
+from passlens_app.window.widgets import ElidedLabel, capitalized, panel, pass_focus_on, stack, tooltip
 
 if TYPE_CHECKING:
     from passlens_app.window.main_window import MainWindow
+
+BUTTON_HEIGHT = 24
+"""Buttons come and go, and the table under them holds still."""
 
 
 class FixesTable(ViewTable):
@@ -31,7 +34,7 @@ class FixesTable(ViewTable):
         super().__init__(navigator, look, columns, "Choose a target in the Offload menu.")
 
     def line_for(self, row: Fix) -> Line:
-        line = Line([row.cause[:1].upper() + row.cause[1:], f"{row.count:,}", row.effect], row.hits, opens=True)
+        line = Line([capitalized(row.cause), f"{row.count:,}", row.effect], row.hits, opens=True)
         line.setData(0, Qt.ItemDataRole.UserRole, row)
         return line
 
@@ -44,18 +47,20 @@ class Offloading(QObject):
         self.figures, self.basis = ElidedLabel(), ElidedLabel(style="muted")
         self.try_button, self.shapes_button, self.reset_button = buttons = [
             QPushButton(text, autoDefault=True)
-            for text in ("Try without this cause", "Fix input shapes…", "Clear what-ifs")
+            for text in ("Try without this cause  (I)", "Fix input shapes…  (S)", "Clear what-ifs")
         ]
-        top = stack(stack(self.figures, self.basis), *buttons, across=True, margins=(8, 5), spacing=6)
-        top.setStretch(0, 1)
-        self.page = panel(stack(top, self.fixes))
-        self.page.setFocusProxy(self.fixes)
+        row = stack(self.basis, *buttons, across=True, spacing=6)
+        row.setStretch(0, 1)
+        row.addStrut(BUTTON_HEIGHT)
+        self.page = panel(stack(stack(self.figures, row, margins=(8, 4)), self.fixes), "offload")
+        pass_focus_on(self.page, lambda: self.fixes)
         window.tables.add(self.page, "Offload")
         self.targets = Targets(window, self.page)
         self.try_button.clicked.connect(self._try_fix)
         self.shapes_button.clicked.connect(self.fix_shapes)
         self.reset_button.clicked.connect(self.clear_what_ifs)
         self.fixes.currentItemChanged.connect(self._refresh)
+        self.fixes.currentItemChanged.connect(window.commands.refresh)
         for signal in (window.navigator.shown_changed, self._keeper.changed):
             signal.connect(self._refresh)
 
@@ -65,7 +70,11 @@ class Offloading(QObject):
         self.targets.add_menu(menu)
         add = partial(commands.add, menu)
         add(
-            "shapes", "Fix input &shapes…", self.fix_shapes, when=lambda: self.targets.titles and self._pipeline.summary
+            "shapes",
+            "Fix input &shapes…",
+            self.fix_shapes,
+            "S",
+            when=lambda: self.targets.titles and self._pipeline.summary,
         )
         add(
             "conditions",
@@ -75,6 +84,7 @@ class Offloading(QObject):
             checked=lambda: self._keeper.desk.what_if.conditions,
         )
         menu.addSeparator()
+        add("try-fix", "Try w&ithout the chosen cause", self._try_fix, "I", when=self._chosen_fix)
         for what, text in (("node", "this node"), ("operator", "all nodes of this operator")):
             for side, on in (("on", True), ("off", False)):
                 add(
@@ -103,7 +113,7 @@ class Offloading(QObject):
         )
         self.shapes_button.setVisible(bool(offload and offload.has_dynamic_inputs))
         self.reset_button.setVisible(desk.what_if != AS_IT_IS)
-        self.try_button.setVisible(self._chosen_fix() is not None)
+        self.try_button.setVisible(self.fixes.currentItem() is not None)
 
     # What-ifs
 
@@ -114,7 +124,7 @@ class Offloading(QObject):
         self._suppose(AS_IT_IS)
 
     def _chosen_fix(self) -> Fix | None:
-        line = self.fixes.currentItem()
+        line = self.fixes.currentItem() if self.targets.is_chosen and self.fixes.isVisible() else None
         fix = line and (line.parent() or line).data(0, Qt.ItemDataRole.UserRole)
         return fix if isinstance(fix, Fix) else None
 

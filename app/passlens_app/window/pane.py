@@ -103,7 +103,9 @@ class Pane(QWidget):
                 self._paint_signposts(painter, region)
             self._paint_caption(painter)
             if self.hasFocus():
-                painter.fillRect(0, 0, self.width(), 1, theme["accent"])
+                painter.setPen(QPen(theme["accent"], 1))
+                painter.setBrush(Qt.BrushStyle.NoBrush)
+                painter.drawRect(QRectF(self.rect()).adjusted(0.5, 0.5, -0.5, -0.5))
 
     def _paint_scene(self, painter: QPainter, region: Box) -> None:
         shown, theme, zoom = self.navigator.shown, self._look.theme, self.camera.zoom
@@ -132,7 +134,7 @@ class Pane(QWidget):
         pointed = {*matched, navigator.focus}
         if selected is None and self.hovered is None and pointed == {None}:
             return
-        pieces = self.pieces_in(region.grown(20))
+        pieces, all_selected = self.pieces_in(region.grown(20)), navigator.selected_nodes
         for piece in pieces:
             for edge in piece.edges:
                 if edge is self.hovered or edge.source == selected or selected in edge.targets:
@@ -140,7 +142,7 @@ class Pane(QWidget):
                         scene.edge(edge, accent, 1.7)
                     scene.labels_of(piece, edge.source)
         for card in (card for piece in pieces for card in piece.cards):
-            if card.node in navigator.selected_nodes and not card.is_stub:
+            if card.node in all_selected and not card.is_stub:
                 scene.ring(card, accent)
             elif card is self.hovered:
                 scene.ring(card, blend(self._look.theme["canvas"], accent, 0.45))

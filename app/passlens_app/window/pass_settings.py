@@ -1,14 +1,12 @@
 """The rules and settings of the chosen pass, or the settings of the whole pipeline."""
 
-from itertools import pairwise
-
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtWidgets import QCheckBox, QScrollArea, QWidget
 
 from passlens.debugger.messages import PassRow, RuleRow, SettingRow
 from passlens_app.window.navigator import Navigator
 from passlens_app.window.setting_editors import NumberBox, editor_for, labelled
-from passlens_app.window.widgets import ElidedLabel, label, menu_text, panel, stack, tooltip
+from passlens_app.window.widgets import ElidedLabel, chain_tabs, label, menu_text, panel, stack, tooltip
 
 
 class PassSettings(QScrollArea):
@@ -45,7 +43,8 @@ class PassSettings(QScrollArea):
         state = (settings, row and (row.name, row.entry, row.rules, row.priority))
         if state == self._shown:
             return
-        focused = next((key for key, editor in self.editors.items() if editor.hasFocus()), None)
+        widget = self.window().focusWidget()
+        focused = next((key for key, editor in self.editors.items() if widget and editor.isAncestorOf(widget)), None)
         self._shown, self.editors = state, {}
         parts: list[QWidget] = [ElidedLabel(row.name if row else "Pipeline settings", "strong")]
         parts.append(label(row.summary if row else "Choose a pass for its own settings and rules.", "muted", wrap=True))
@@ -57,12 +56,9 @@ class PassSettings(QScrollArea):
         if (old := self.takeWidget()) is not None:
             old.deleteLater()
         self.setWidget(page := panel(stack(*parts, None, margins=(12, 10), spacing=6)))
-        # Qt puts new widgets last in the window's tab order.
-        stops = [widget for widget in page.findChildren(QWidget) if _takes_tab(widget) and page.isAncestorOf(widget)]
-        for first, second in pairwise([self._pass_list, *stops]):
-            self.setTabOrder(first, second)
-        if focused in self.editors:
-            self.editors[focused].setFocus()
+        chain_tabs(self._pass_list, page)
+        if focused is not None:
+            self.editors.get(focused, self._pass_list).setFocus()
 
     def _setting(self, setting: SettingRow) -> QWidget:
         editor = editor_for(setting, lambda value: self._pipeline.change_settings({setting.key: value}))
@@ -88,7 +84,3 @@ class PassSettings(QScrollArea):
         box.setMinimumWidth(40)
         box.toggled.connect(switch)
         return box
-
-
-def _takes_tab(widget: QWidget) -> bool:
-    return bool(widget.focusPolicy() & Qt.FocusPolicy.TabFocus) and widget.focusProxy() is None

@@ -4,28 +4,33 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from PySide6.QtCore import QEvent, QObject, Qt
-from PySide6.QtGui import QKeyEvent
+from PySide6.QtGui import QFocusEvent, QKeyEvent
 from PySide6.QtWidgets import QApplication, QFrame, QHeaderView, QLineEdit, QTreeWidget, QTreeWidgetItem, QWidget
+from shiboken6 import isValid
 
 from passlens.debugger.messages import Hit
-from passlens.wording import counted
+from passlens.wording import counted, shortened
 from passlens_app.window.look import Look
 from passlens_app.window.navigator import Navigator
 from passlens_app.window.widgets import label, stack
 
 WIDTH, HEIGHT, TOP = 780, 390, 70
+LONGEST_TITLE = 400
 Choice = tuple[str, str, Callable[[], object]]
 """A title, a remark beside it, and what choosing it does."""
 
 _LIST_KEYS = (Qt.Key.Key_Up, Qt.Key.Key_Down, Qt.Key.Key_PageUp, Qt.Key.Key_PageDown)
+_TAB_KEYS = {Qt.Key.Key_Tab: Qt.Key.Key_Down, Qt.Key.Key_Backtab: Qt.Key.Key_Up}
+_BY_MOUSE = (Qt.FocusReason.MouseFocusReason, Qt.FocusReason.PopupFocusReason)
 
 
 class Picker(QFrame):
-    def __init__(self, window: QWidget, look: Look, placeholder: str) -> None:
+    def __init__(self, window: QWidget, look: Look, home: QWidget, placeholder: str) -> None:
+        """The keyboard goes back to where it was, or to `home` if that has gone."""
         super().__init__(window)
-        self._look = look
+        self._look, self._home = look, home
         self.choices: Sequence[Choice] = ()
-        self._came_from: QWidget | None = None
+        self._came_from = home
         self.query = QLineEdit(placeholderText=placeholder)
         self.list = QTreeWidget(columnCount=2)
         self.list.setHeaderHidden(True)
@@ -37,13 +42,21 @@ class Picker(QFrame):
         self.list.header().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
         self.list.header().setSectionResizeMode(1, QHeaderView.ResizeMode.ResizeToContents)
         self.list.header().setMaximumSectionSize(340)
-        self.footer = label(style="muted")
+        self.footer, self.whole_title = label(style="muted"), label(wrap=True)
+        self.whole_title.hide()
         self.setObjectName("picker")
-        self.setLayout(stack(self.query, self.list, self.footer, margins=(8, 8), spacing=6))
+        self.setLayout(stack(self.query, self.list, self.whole_title, self.footer, margins=(8, 8), spacing=6))
         self.hide()
         self.query.installEventFilter(self)
         self.query.textChanged.connect(self.look_up)
         self.list.itemClicked.connect(self.choose)
+        self.list.currentItemChanged.connect(self._spell_out)
+
+    def _spell_out(self, item: QTreeWidgetItem | None) -> None:
+        """The current title, if its line is too short for it."""
+        title = item.text(0) if item else ""
+        self.whole_title.setText(shortened(title, LONGEST_TITLE))
+        self.whole_title.setVisible(self.fontMetrics().horizontalAdvance(title) > self.list.columnWidth(0) - 12)
 
     def look_up(self, text: str) -> None:
         raise NotImplementedError
@@ -52,7 +65,9 @@ class Picker(QFrame):
         window = self.parentWidget()
         assert window is not None
         width = min(WIDTH, window.width() - 40)
-        self._came_from = QApplication.focusWidget()
+        focused = window.focusWidget() or self._home
+        other = focused.parentWidget()
+        self._came_from = other._came_from if isinstance(other, Picker) else focused
         self.setGeometry((window.width() - width) // 2, TOP, width, min(HEIGHT, window.height() - 2 * TOP))
         self.show()
         self.raise_()
@@ -77,19 +92,23 @@ class Picker(QFrame):
             self.choices[row][2]()
 
     def _put_away(self) -> None:
-        if self._came_from is not None and self._came_from.isVisible():
-            self._came_from.setFocus()
+        (self._came_from if isValid(self._came_from) and self._came_from.isVisible() else self._home).setFocus()
         self.hide()
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
-        if event.type() is QEvent.Type.FocusOut and not self.underMouse():
-            self.hide()
+        if isinstance(event, QFocusEvent) and event.lostFocus():
+            if event.reason() is Qt.FocusReason.ActiveWindowFocusReason:
+                self._put_away()
+            elif not (self.underMouse() and event.reason() in _BY_MOUSE):
+                self.hide()
         elif isinstance(event, QKeyEvent) and event.type() is QEvent.Type.ShortcutOverride:
             if event.key() in (*_LIST_KEYS, Qt.Key.Key_Escape):
                 event.accept()
         elif isinstance(event, QKeyEvent) and event.type() is QEvent.Type.KeyPress:
             if event.key() in _LIST_KEYS:
                 QApplication.sendEvent(self.list, event)
+            elif key := _TAB_KEYS.get(Qt.Key(event.key())):
+                QApplication.sendEvent(self.list, QKeyEvent(event.type(), key, Qt.KeyboardModifier.NoModifier))
             elif event.key() == Qt.Key.Key_Escape:
                 self._put_away()
             elif event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
@@ -101,10 +120,16 @@ class Picker(QFrame):
 
 
 class NodeSearch(Picker):
-    def __init__(self, window: QWidget, look: Look, navigator: Navigator) -> None:
-        super().__init__(window, look, "Find a node by name, operator, attribute or shape")
+    def __init__(self, window: QWidget, look: Look, home: QWidget, navigator: Navigator) -> None:
+        super().__init__(window, look, home, "Find a node by name, operator, attribute or shape")
         self._navigator = navigator
         self._is_waiting = self._chosen_early = False
+        navigator.pipeline.opened.connect(self._forget)
+
+    def _forget(self) -> None:
+        """The matches were nodes of another reading."""
+        self._is_waiting = self._chosen_early = False
+        self.offer((), "")
 
     def look_up(self, text: str) -> None:
         if (shown := self._navigator.shown) is not None:
@@ -141,8 +166,8 @@ class NodeSearch(Picker):
 class ListPicker(Picker):
     """Narrows a list down to the lines that have every word typed."""
 
-    def __init__(self, window: QWidget, look: Look) -> None:
-        super().__init__(window, look, "")
+    def __init__(self, window: QWidget, look: Look, home: QWidget) -> None:
+        super().__init__(window, look, home, "")
         self._all: Sequence[Choice] = ()
 
     def pick(self, placeholder: str, choices: Sequence[Choice]) -> None:
@@ -156,4 +181,4 @@ class ListPicker(Picker):
         choices = [
             choice for choice in self._all if all(word in f"{choice[0]} {choice[1]}".casefold() for word in words)
         ]
-        self.offer(choices, counted(len(choices), "choice"))
+        self.offer(choices, counted(len(choices), "choice") if choices else "Nothing matches.")

@@ -1,7 +1,8 @@
 """The open file and its pipeline: the worker, the config, and what is known of the latest run."""
 
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
@@ -10,9 +11,17 @@ from passlens.debugger.messages import Opened, PassRow, Summary
 from passlens.passes import Config
 from passlens_app.launch import Launch
 from passlens_app.window.link import Callback, Link
+from passlens_app.window.widgets import capitalized
 
 CANCEL_PATIENCE_MS = 1500
 """A pass that has not stopped by then is stopped with its process."""
+
+
+class Errand(NamedTuple):
+    """Long work that goes on outside the worker."""
+
+    title: str
+    cancel: Callable[[], object]
 
 
 class Pipeline(QObject):
@@ -39,6 +48,7 @@ class Pipeline(QObject):
         self.is_running = False
         self.job = ""
         """What the long work that was asked for is doing now."""
+        self.errand: Errand | None = None
         self._link: Link | None = None
         self._opening: Link | None = None
         self._run_number = 0
@@ -53,7 +63,7 @@ class Pipeline(QObject):
 
     @property
     def is_busy(self) -> bool:
-        return self.is_opening or self.is_running or self.is_asking
+        return self.is_opening or self.is_running or self.is_asking or self.errand is not None
 
     @property
     def can_answer(self) -> bool:
@@ -88,14 +98,18 @@ class Pipeline(QObject):
         self.job = title
         self.ask("job", method, *arguments, then=on_done, otherwise=on_error)
 
+    def set_errand(self, errand: Errand | None) -> None:
+        self.errand = errand
+        self.busy_changed.emit()
+
     def _on_progress(self, text: str) -> None:
         if self.job:
-            self.job = text[:1].upper() + text[1:]
+            self.job = capitalized(text)
             self.busy_changed.emit()
 
     @property
     def can_cancel(self) -> bool:
-        return self.is_opening or self.is_running or bool(self.job)
+        return self.is_opening or self.is_running or bool(self.job or self.errand)
 
     # Opening
 
@@ -107,9 +121,11 @@ class Pipeline(QObject):
         link.expect(launch.request, "", lambda file: self._on_opened(link, launch, file, again, run), self._on_refused)
         self.busy_changed.emit()
 
-    def reload(self, run: bool = True) -> None:
+    def reload(self, run: bool = True, plugins: Sequence[Path | str] = ()) -> None:
+        """With these plugins, or else those that are loaded."""
         if self.launch is not None:
-            options = {"config": self.config, "plugins": list(self.plugins)} if self.config else self.launch.pipeline
+            kept = {"config": self.config, "plugins": list(plugins or self.plugins)}
+            options = kept if self.config else self.launch.pipeline
             self.open(self.launch.again(options), again=True, run=run)
 
     def _on_opened(self, link: Link, launch: Launch, file: Opened, again: bool, run: bool) -> None:
@@ -242,6 +258,8 @@ class Pipeline(QObject):
             self._force_stop.start()
         elif self.job:
             self.ask("", "cancel")
+        elif self.errand:
+            self.errand.cancel()
 
     def _on_report(self, event: Answer) -> None:
         summary: Summary | None = event.value

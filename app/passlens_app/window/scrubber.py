@@ -71,9 +71,13 @@ class Scrubber(QWidget):
                 if width > 42:
                     painter.setPen(theme["text" if row is current else "muted"])
                     painter.drawText(QPointF(left, TRACK_Y - 8), name)
-            painter.setPen(QPen(theme["accent"], 3 if self.hasFocus() else 2))
+            painter.setPen(QPen(theme["accent"], 2))
             painter.setBrush(theme["panel"])
             painter.drawEllipse(QPointF(handle, TRACK_Y + TRACK_HEIGHT / 2), 5.5, 5.5)
+            if self.hasFocus():
+                painter.setPen(QPen(theme["accent"], 1))
+                painter.setBrush(Qt.BrushStyle.NoBrush)
+                painter.drawRoundedRect(QRectF(self.rect()).adjusted(0.5, 0.5, -0.5, -0.5), 5, 5)
 
     def _step_at(self, x: float) -> tuple[PassRow, int] | None:
         reached = [segment for segment in self.segments() if segment[1] <= x]
@@ -93,6 +97,8 @@ class Scrubber(QWidget):
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() in (Qt.Key.Key_Left, Qt.Key.Key_Right):
             self._navigator.move(Timeline.next_step if event.key() == Qt.Key.Key_Right else Timeline.previous_step)
+        elif event.key() in (Qt.Key.Key_Home, Qt.Key.Key_End):
+            self._navigator.go(ORIGINAL if event.key() == Qt.Key.Key_Home else WHOLE)
         else:
             super().keyPressEvent(event)
 

@@ -10,7 +10,7 @@ from PySide6.QtGui import QWheelEvent
 from PySide6.QtWidgets import QCheckBox, QComboBox, QDoubleSpinBox, QLineEdit, QWidget
 
 from passlens.debugger.messages import SettingRow
-from passlens_app.window.widgets import ElidedLabel, menu_text, panel, stack
+from passlens_app.window.widgets import ElidedLabel, menu_text, panel, pass_focus_on, stack
 
 EDITOR_WIDTH = 130
 Change = Callable[[Any], object]
@@ -50,7 +50,7 @@ class TableEditor(QWidget):
         self.lines = {name: _line(value, partial(self._set, name)) for name, value in table.items()}
         self.new = _line("", self._add)
         self.new.setPlaceholderText("Add: name = value")
-        self.setFocusProxy(self.new)
+        pass_focus_on(self, lambda: self.new)
         rows = (labelled(name, line) for name, line in self.lines.items())
         self.setLayout(stack(ElidedLabel(title, "muted"), *rows, self.new, spacing=4))
 

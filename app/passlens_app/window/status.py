@@ -42,6 +42,7 @@ class StatusBar(QStatusBar):
         navigator.pipeline.busy_changed.connect(self._show_work)
         navigator.pipeline.summary_changed.connect(self._show_work)
         navigator.shown_changed.connect(self._show_nodes)
+        navigator.selection_changed.connect(self._show_nodes)
         camera.changed.connect(self._show_zoom)
         for signal in (tables.findings.counted_changed, navigator.pipeline.summary_changed, look.changed):
             signal.connect(self._show_findings)
@@ -54,7 +55,10 @@ class StatusBar(QStatusBar):
     def _show_nodes(self) -> None:
         if (shown := self._navigator.shown) is not None:
             before, after = shown.nodes
-            self.nodes.setText(counted(after, "node") + (f" ({signed(after - before)})" if after != before else ""))
+            change = f" ({signed(after - before)})" if after != before else ""
+            count = len(self._navigator.selected_nodes)
+            selected = f", {count:,} selected" if count > 1 or self._navigator.kept else ""
+            self.nodes.setText(counted(after, "node") + change + selected)
             self._zoom.show()
 
     def _show_zoom(self) -> None:
@@ -82,9 +86,8 @@ class StatusBar(QStatusBar):
         rows = summary.rows if summary and summary.running and pipeline.is_running else ()
         waiting = [row.name for row in rows if row.status is Status.PENDING]
         running = f"Running {waiting[0]}" if waiting else "Running"
-        self.activity.setText(
-            "Opening" if pipeline.is_opening else running if pipeline.is_running else pipeline.job or "Drawing"
-        )
+        other = pipeline.job or (pipeline.errand.title if pipeline.errand else "Drawing")
+        self.activity.setText("Opening" if pipeline.is_opening else running if pipeline.is_running else other)
         self._progress.setRange(0, len(rows) if waiting else 0)
         self._progress.setValue(len(rows) - len(waiting))
         self._cancel.setVisible(pipeline.can_cancel)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtGui import QAction, QKeySequence, QPainter, QPaintEvent, QShowEvent
+from PySide6.QtGui import QAction, QFocusEvent, QKeySequence, QPainter, QPaintEvent, QShowEvent
 from PySide6.QtWidgets import QHeaderView, QTreeWidgetItem
 
 from passlens.debugger.messages import Finding, GroupRow, Hit
@@ -12,7 +12,7 @@ from passlens.ir import Outcome
 from passlens.wording import signed
 from passlens_app.window.look import Look
 from passlens_app.window.navigator import Navigator
-from passlens_app.window.widgets import Tree, tooltip
+from passlens_app.window.widgets import Tree, capitalized, tooltip
 
 MOST_LINES = 2000
 _OUTCOME_ICONS = {
@@ -47,6 +47,7 @@ class Table(Tree):
         """`columns` gives each heading its width: 0 to take what is left, and negative for figures."""
         super().__init__()
         self.navigator, self.look, self.when_empty = navigator, look, when_empty
+        self.lines: list[Line] = []
         self._figures = [column for column, width in enumerate(columns.values()) if width < 0]
         self.setHeaderLabels(list(columns))
         self.setUniformRowHeights(True)
@@ -66,8 +67,29 @@ class Table(Tree):
         for line in lines:
             for column in self._figures:
                 line.setTextAlignment(column, _RIGHT)
+        current, scrolled = self.currentItem(), self.verticalScrollBar().value()
+        top = current and (current.parent() or current)
+        name, row = (top.text(0), self.indexOfTopLevelItem(top)) if top else ("", -1)
+        inner = top.indexOfChild(current) if top and current else -1
+        opened = {line.text(0) for line in self.lines if line.isExpanded()}
         self.clear()
+        self.lines = list(lines)
         self.addTopLevelItems(list(lines))
+        # Going to a line's node often fills the table anew. The keyboard must not lose its place by that.
+        for line in lines:
+            if line.text(0) in opened:
+                self._open(line)
+                line.setExpanded(True)
+        if lines and (top is not None or self.hasFocus()):
+            near = lines[min(max(row, 0), len(lines) - 1)]
+            line = next((each for each in (near, *lines) if each.text(0) == name), near)
+            self.setCurrentItem(line.child(inner) or line)
+            self.verticalScrollBar().setValue(scrolled)
+
+    def focusInEvent(self, event: QFocusEvent) -> None:
+        super().focusInEvent(event)
+        if event.reason() is not Qt.FocusReason.MouseFocusReason and (line := self.currentItem()):
+            line.setSelected(True)
 
     def _open(self, line: Line) -> None:
         if not line.childCount():
@@ -139,7 +161,7 @@ class FindingsTable(Table):
         lines = []
         for finding in self.findings[:MOST_LINES]:
             texts = [
-                finding.cause[:1].upper() + finding.cause[1:],
+                capitalized(finding.cause),
                 finding.outcome.value,
                 finding.source,
                 f"{finding.count:,}",

@@ -1,6 +1,6 @@
 """The tabs under the graph."""
 
-from PySide6.QtCore import QSize, Signal
+from PySide6.QtCore import QSize, Qt, Signal
 from PySide6.QtWidgets import QTabWidget, QToolButton, QWidget
 
 from passlens.ir import Outcome
@@ -8,6 +8,7 @@ from passlens.wording import counted
 from passlens_app.window.look import Look
 from passlens_app.window.navigator import Navigator
 from passlens_app.window.tables import CountsTable, FindingsTable, GroupsTable
+from passlens_app.window.widgets import pass_focus_on
 
 
 class Tables(QTabWidget):
@@ -19,8 +20,13 @@ class Tables(QTabWidget):
         self.groups = GroupsTable(navigator, look)
         self.counts = CountsTable(navigator, look)
         self.setDocumentMode(True)
+        # The tabs have their own stop for Tab. Going to the tables is going to the one that shows.
+        self.setFocusProxy(None)  # type: ignore[arg-type]
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        pass_focus_on(self, self.currentWidget)
         self.tabBar().setDrawBase(False)
         close = QToolButton()
+        close.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         close.setIcon(look.icon("x"))
         close.setToolTip("Hide the tables  (Ctrl+J)")
         close.setAccessibleName("Hide the tables")

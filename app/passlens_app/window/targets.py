@@ -24,7 +24,7 @@ class Targets(QObject):
         self.titles: dict[str, str] = {}
         self._is_new_file = False
         self._watch = Watch(self)
-        self._watch.changed.connect(lambda: self.choose(self._keeper.desk.target, undoable=False))
+        self._watch.changed.connect(self._read_again)
         self._pipeline.opened.connect(self._on_opened)
         self._pipeline.configured.connect(self._on_configured)
         self._keeper.changed.connect(self._follow_desk)
@@ -47,6 +47,11 @@ class Targets(QObject):
         name = self._keeper.desk.target
         self._menu.menuAction().setIconText(menu_text(Path(name).stem[:16]) or "Target")
         self._watch.follow([Path(name)] if name.lower().endswith(".toml") else [])
+
+    def _read_again(self) -> None:
+        if self.is_chosen:
+            self._window.banner.dismiss()
+            self.choose(self._keeper.desk.target, undoable=False)
 
     def _on_configured(self, is_first: bool) -> None:
         self._pipeline.ask("", "targets", then=self._on_targets)

@@ -41,6 +41,7 @@ class TextDiff(QListView):
     def __init__(self, navigator: Navigator, look: Look) -> None:
         super().__init__()
         self._navigator = navigator
+        self._is_following = False
         self._model = _Lines(look, self)
         self.setModel(self._model)
         self.setItemDelegate(_TintedLines(self._model, look, self))
@@ -67,11 +68,19 @@ class TextDiff(QListView):
             self._model.lines = lines
             self._model.endResetModel()
         subject = self._navigator.subject
-        if (row := next((row for row, line in enumerate(lines) if line.node == subject), None)) is not None:
-            self.scrollTo(self._model.index(row), QListView.ScrollHint.PositionAtCenter)
+        rows = [row for row, line in enumerate(lines) if line.node == subject] if subject is not None else []
+        if rows and self.currentIndex().row() not in rows:
+            # The arrow keys go on from here. It selects no node, or the next step would not be followed.
+            self._is_following = True
+            self.setCurrentIndex(self._model.index(rows[0]))
+            self._is_following = False
+            self.scrollTo(self.currentIndex(), QListView.ScrollHint.PositionAtCenter)
+
+    def keyboardSearch(self, search: str) -> None:
+        """Letters are the window's shortcuts."""
 
     def _on_current(self, index: QModelIndex) -> None:
-        if index.isValid() and (node := self.lines[index.row()].node) is not None:
+        if index.isValid() and not self._is_following and (node := self.lines[index.row()].node) is not None:
             self._navigator.select(node)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:

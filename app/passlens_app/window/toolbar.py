@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QSize, Qt
+from PySide6.QtCore import QSize
 from PySide6.QtWidgets import QSizePolicy, QToolBar, QWidget
 
 from passlens.debugger.messages import Mode
@@ -40,7 +40,4 @@ def make_toolbar(window: MainWindow) -> QToolBar:
     find.setObjectName("search")
     bar.addWidget(find)
     bar.addAction(commands["palette"])
-    # Each has a key of its own, so Tab need not pass fifteen buttons on its way between the panels.
-    for button in bar.findChildren(QWidget):
-        button.setFocusPolicy(Qt.FocusPolicy.NoFocus)
     return bar

@@ -22,7 +22,7 @@ class Verifying(QObject):
     def __init__(self, window: MainWindow) -> None:
         super().__init__(window)
         self._window, self._pipeline, self._navigator = window, window.pipeline, window.navigator
-        self._inputs: Path | None = None
+        self.inputs: Path | None = None
         self._pipeline.opened.connect(self._on_opened)
 
     def add_actions(self, menu: QMenu) -> None:
@@ -32,7 +32,7 @@ class Verifying(QObject):
         add("reproducer", "Save a repro&ducer…", self.save_reproducer, when=self._can_reproduce)
 
     def _on_opened(self, again: bool) -> None:
-        self._inputs = self._inputs if again else None
+        self.inputs = self.inputs if again else None
 
     def _can_verify(self) -> bool:
         file, summary = self._pipeline.file, self._pipeline.summary
@@ -52,14 +52,14 @@ class Verifying(QObject):
 
     def verify(self, inputs: Path | None = None) -> None:
         """With the inputs that last worked, or else with seeded ones."""
-        summary, inputs = self._pipeline.summary, inputs or self._inputs
+        summary, inputs = self._pipeline.summary, inputs or self.inputs
         if summary is None:
             return
 
         def show(result: Verification) -> None:
             if self._pipeline.summary is None or self._pipeline.summary.trace != summary.trace:
                 return
-            self._inputs = inputs
+            self.inputs = inputs
             remedy = None
             if result.outcome is Verdict.DIVERGES and result.blame is not None:
                 self._navigator.select(None)
@@ -72,7 +72,7 @@ class Verifying(QObject):
                 result.message + inputs_used, remedy, _TONES.get(result.outcome, "error"), summary.trace
             )
 
-        self._window.banner.hide()
+        self._window.banner.dismiss()
         self._pipeline.start_job("Verifying", "jobs.verify", View(summary.trace), inputs, then=show)
 
     def save_reproducer(self) -> None:
@@ -83,7 +83,7 @@ class Verifying(QObject):
 
         def save(path: Path) -> None:
             assert shown is not None
-            self._pipeline.start_job("Saving", "jobs.save_reproducer", shown.view, nodes, self._inputs, path, then=tell)
+            self._pipeline.start_job("Saving", "jobs.save_reproducer", shown.view, nodes, self.inputs, path, then=tell)
 
         if shown is not None and (file := self._pipeline.file) is not None:
             suffix = file.save_suffixes[0]

@@ -28,12 +28,12 @@ class Watch(QObject):
     def follow(self, paths: Iterable[Path]) -> None:
         """These files from now on, and no others."""
         files = (path.absolute() for path in paths if not is_folder(path))
-        self._stamps = {path: self._stamps.get(path) or _stamp(path) for path in files}
+        self._stamps = {path: self._stamps.get(path) or stamp(path) for path in files}
         self._attach()
 
     def _attach(self) -> None:
         """Qt drops a file that is removed or replaced. Its folder tells when it is back."""
-        wanted = {str(each) for path in self._stamps for each in (path, path.parent) if _stamp(each)}
+        wanted = {str(each) for path in self._stamps for each in (path, path.parent) if stamp(each)}
         watched = {*self._watcher.files(), *self._watcher.directories()}
         if stale := watched - wanted:
             self._watcher.removePaths(list(stale))
@@ -41,13 +41,14 @@ class Watch(QObject):
             self._watcher.addPaths(list(new))
 
     def _compare(self) -> None:
-        before, self._stamps = self._stamps, {path: _stamp(path) for path in self._stamps}
+        before, self._stamps = self._stamps, {path: stamp(path) for path in self._stamps}
         self._attach()
         if self._stamps != before:
             self.changed.emit()
 
 
-def _stamp(path: Path) -> Stamp:
+def stamp(path: Path) -> Stamp:
+    """It differs once the file has been written."""
     try:
         status = path.stat()
     except OSError:

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import QEvent, QObject, QPoint, Qt, Signal
+from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QGridLayout, QPushButton, QScrollArea, QSizePolicy, QWidget
 
 from passlens.debugger.examples import Example, examples
@@ -12,6 +13,7 @@ from passlens_app.window.widgets import ElidedLabel, label, panel, stack
 PAGE_WIDTH = 980
 COLUMNS = 3
 MOST_RECENT_SHOWN = 5
+_ROW_KEYS: dict[int, int] = {Qt.Key.Key_Up: -1, Qt.Key.Key_Down: 1}
 
 
 class Welcome(QScrollArea):
@@ -53,6 +55,23 @@ class Welcome(QScrollArea):
         row.setStretch(1, 100)
         self.setWidget(panel(stack(None, row, None, None), "welcome"))
         self.setWidgetResizable(True)
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self._buttons = [self.open_button, *self.recent_buttons, *self.example_buttons.values()]
+        for button in self._buttons:
+            button.installEventFilter(self)
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        """Up and Down go by rows. Qt would go to the next tile along."""
+        way = _ROW_KEYS.get(event.key()) if isinstance(event, QKeyEvent) and event.type() is QEvent.Type.KeyPress else 0
+        if not (way and isinstance(watched, QPushButton)):
+            return super().eventFilter(watched, event)
+        offsets = {each: each.mapTo(self, QPoint()) - watched.mapTo(self, QPoint()) for each in self._buttons}
+        ahead = {each: (at.y() * way, abs(at.x())) for each, at in offsets.items() if at.y() * way > 0}
+        if ahead:
+            nearest = min(ahead, key=ahead.__getitem__)
+            nearest.setFocus(Qt.FocusReason.TabFocusReason)
+            self.ensureWidgetVisible(nearest)
+        return True
 
     def _example_button(self, example: Example) -> QPushButton:
         text = stack(

@@ -2,9 +2,11 @@
 
 import html
 import re
+from collections.abc import Callable
+from itertools import pairwise
 
-from PySide6.QtCore import QEvent, QSize, Qt
-from PySide6.QtGui import QAction, QKeyEvent, QPainter, QPaintEvent
+from PySide6.QtCore import QEvent, QObject, QSize, Qt
+from PySide6.QtGui import QAction, QFocusEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QBoxLayout, QLabel, QSizePolicy, QToolButton, QTreeWidget, QWidget
 
 TOOLTIP_COLUMNS = 90
@@ -23,6 +25,11 @@ def _wrapped(line: str) -> list[str]:
     import textwrap
 
     return textwrap.wrap(line, TOOLTIP_COLUMNS)
+
+
+def capitalized(text: str) -> str:
+    """Unlike `str.capitalize`, it leaves the other letters alone."""
+    return text[:1].upper() + text[1:]
 
 
 def menu_text(text: str) -> str:
@@ -65,21 +72,16 @@ class ElidedLabel(QLabel):
 
 
 class Tree(QTreeWidget):
-    """It shares the keyboard with the window's single-key shortcuts: Home is its own, and letters are not."""
+    """Letters are the window's shortcuts, so one that is none must not move to another line."""
 
     def keyboardSearch(self, search: str) -> None:
         pass
 
-    def event(self, event: QEvent) -> bool:
-        is_home = isinstance(event, QKeyEvent) and event.key() == Qt.Key.Key_Home and not event.modifiers()
-        if is_home and event.type() is QEvent.Type.ShortcutOverride:
-            event.accept()
-            return True
-        return super().event(event)
-
 
 def tool_button(action: QAction, with_text: bool = False) -> QToolButton:
+    """Its action is in a menu, so Tab need not stop at it."""
     button = QToolButton()
+    button.setFocusPolicy(Qt.FocusPolicy.NoFocus)
     button.setDefaultAction(action)
     button.setIconSize(QSize(18, 18))
     button.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
@@ -117,3 +119,33 @@ def clear(layout: QBoxLayout) -> None:
         if (widget := item.widget()) is not None:
             widget.hide()
             widget.deleteLater()
+
+
+def chain_tabs(*parts: QWidget) -> None:
+    """Makes Tab go through these, and what is in them, in order. Qt puts new widgets last in the window."""
+    widgets = dict.fromkeys(widget for part in parts for widget in (part, *part.findChildren(QWidget)))
+    stops = [
+        widget
+        for widget in widgets
+        if widget.focusPolicy() & Qt.FocusPolicy.TabFocus
+        and widget.focusProxy() is None
+        and widget.window() is parts[0].window()
+    ]
+    for first, second in pairwise(stops):
+        QWidget.setTabOrder(first, second)
+
+
+def pass_focus_on(container: QWidget, target: Callable[[], QWidget]) -> None:
+    """Going to the container goes to the target. A focus proxy would also be a second stop for Tab, and so a trap."""
+    container.installEventFilter(_FocusPasser(container, target))
+
+
+class _FocusPasser(QObject):
+    def __init__(self, container: QWidget, target: Callable[[], QWidget]) -> None:
+        super().__init__(container)
+        self._target = target
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if isinstance(event, QFocusEvent) and event.gotFocus():
+            self._target().setFocus(event.reason())
+        return False

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 from PySide6.QtCore import QObject, Qt
-from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QApplication, QMessageBox
 
 from passlens.debugger.messages import OPENABLE_SUFFIXES, Note
@@ -18,6 +17,7 @@ from passlens.errors import InputError
 from passlens.files import is_among
 from passlens.passes import Config
 from passlens_app.launch import Launch
+from passlens_app.window.banner import offer
 
 if TYPE_CHECKING:
     from passlens_app.window.main_window import MainWindow
@@ -49,9 +49,8 @@ class Workspaces(QObject):
             try:
                 self._pipeline.open(Launch.of_paths(paths, moved_input=moved_input))
             except MissingInputError as error:
-                locate = QAction("Locate it…", self)
                 ask = partial(self._window.files.ask_for_path, "Locate the input", _GRAPHS)
-                locate.triggered.connect(lambda: ask(lambda path: self.open(*paths, moved_input=path)))
+                locate = offer("Locate it…", lambda: ask(lambda path: self.open(*paths, moved_input=path)))
                 self._window.banner.tell(str(error), locate)
             except InputError as error:
                 self._window.banner.tell(str(error))
@@ -81,8 +80,12 @@ class Workspaces(QObject):
         self._entitle()
 
     def _tell_of_changes(self, changed: list[Path]) -> None:
-        if changed:
-            message = f"{changed[0]} has changed since this workspace was saved. The Notes tab has every note."
+        if not changed:
+            return
+        message = f"{changed[0]} has changed since this workspace was saved. The Notes tab has every note."
+        if self._window.plugins.withheld:
+            self._window.plugins.ask_to_run(message)
+        else:
             self._window.banner.tell(message)
 
     def _entitle(self) -> None:
@@ -124,7 +127,7 @@ class Workspaces(QObject):
             place = replace(place, anchor=anchor[0], offset=anchor[1])
         return Workspace(
             inputs=self._inputs,
-            plugins=self._window.plugins.withheld or tuple(map(str, self._pipeline.plugins)),
+            plugins=tuple(dict.fromkeys([*self._window.plugins.withheld, *map(str, self._pipeline.plugins)])),
             config=self._pipeline.config or Config(),
             desk=self._keeper.desk,
             view=place,
