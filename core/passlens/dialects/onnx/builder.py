@@ -24,6 +24,7 @@ from passlens.dialects.onnx.model import (
     Origin,
     Source,
     has_initializers,
+    origin_of,
     schema_of,
     split_op,
 )
@@ -140,7 +141,7 @@ class _Builder:
                     holder = body.node.add(op_type="Constant", output=[input_name])
                     self._store(holder.attribute.add(name="value", type=AttributeProto.TENSOR).t, part)
         proto = body.node.add()
-        origin = node.extra if isinstance(node.extra, Origin) else None
+        origin = origin_of(node)
         if origin:
             proto.CopyFrom(origin.proto)
         if origin is None or origin.op != op:

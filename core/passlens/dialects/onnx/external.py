@@ -93,6 +93,13 @@ def refer_to_data(tensor: TensorProto, location: str, offset: int, length: int) 
         tensor.external_data.add(key=key, value=str(value))
 
 
+def hold_data(tensor: TensorProto, data: bytes) -> None:
+    """The reverse of `refer_to_data`."""
+    tensor.ClearField("external_data")
+    tensor.ClearField("data_location")
+    tensor.raw_data = data
+
+
 def every_tensor(message: Message) -> Iterator[TensorProto]:
     """Wherever it is: any of them may be external."""
     if isinstance(message, TensorProto):

@@ -71,6 +71,16 @@ def split_op(op: str) -> tuple[str, str]:
     return domain, name
 
 
+def origin_of(node: Node) -> Origin | None:
+    """None for a node that a pass made, and for what is no operator in the file."""
+    return node.extra if isinstance(node.extra, Origin) else None
+
+
+def is_call(node: Node) -> bool:
+    """Whether it calls a local function, which is then its first link."""
+    return bool(node.links) and node.links[0].label == FUNCTION
+
+
 def outermost_graph(module: Module, node: Node) -> Node:
     """The main graph or the function that the node is in, at any depth."""
     while node.graph != NO_GRAPH:

@@ -6,10 +6,11 @@ file's buffer, and are put back as the file is written.
 
 import itertools
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
 import numpy as np
+from onnx import AttributeProto, GraphProto, ModelProto, NodeProto, TensorProto
 
 SMALL_BYTES = 1024
 """Data up to this size stays in the skeleton, where ONNX's shape inference can read it."""
@@ -57,6 +58,22 @@ Payloads = Mapping[bytes, Payload]
 
 def new_token() -> bytes:
     return _MARK + next(_serial).to_bytes(8)
+
+
+def tensors_of(model: ModelProto) -> Iterator[TensorProto]:
+    """All that `split` looks at, and so all that can hold a token."""
+    yield from model.graph.initializer
+    pending: list[Iterable[NodeProto]] = [model.graph.node, *(function.node for function in model.functions)]
+    for nodes in pending:
+        for attribute in (attribute for node in nodes for attribute in node.attribute):
+            kind = attribute.type
+            if kind == AttributeProto.TENSOR and attribute.HasField("t"):
+                yield attribute.t
+            elif kind in (AttributeProto.GRAPH, AttributeProto.GRAPHS):
+                graphs: Iterable[GraphProto] = [attribute.g] if attribute.HasField("g") else attribute.graphs
+                for graph in graphs:
+                    yield from graph.initializer
+                    pending.append(graph.node)
 
 
 def split(buffer: Buffer) -> tuple[bytes, Payloads]:

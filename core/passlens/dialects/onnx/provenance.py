@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from onnx import NodeProto
 
-from passlens.dialects.onnx.model import Origin
+from passlens.dialects.onnx.model import Origin, origin_of
 from passlens.ir import Editor, Module, Role
 
 KEY = "passlens.origins"
@@ -17,7 +17,7 @@ def with_origins(module: Module, origins: Mapping[int, Sequence[str]]) -> Module
     for node_id, names in origins.items():
         node = module[node_id]
         if node.role is Role.OPERATOR:
-            origin = node.extra if isinstance(node.extra, Origin) else Origin(NodeProto(), "", {})
+            origin = origin_of(node) or Origin(NodeProto(), "", {})
             proto = NodeProto()
             proto.CopyFrom(origin.proto)
             entry = next((entry for entry in proto.metadata_props if entry.key == KEY), None)

@@ -1,3 +1,5 @@
+import io
+import random
 import zipfile
 
 import numpy as np
@@ -5,7 +7,9 @@ import pytest
 
 from passlens import InputError
 from passlens.debugger.verifying import Verdict, verify
+from passlens.dialects.onnx.verify.inputs import given_inputs
 from passlens.dialects.onnx.verify.sampling import Sampler
+from passlens.ir import Role
 from tests.dialects.onnx.helpers import execute, model, opened
 from tests.dialects.onnx.verify.planting import blamed, bypass, floats, traced
 
@@ -134,3 +138,24 @@ def test_any_byte_order_and_layout_is_read(tmp_path):
     assert found.inputs == "in.npz: image float32[3×2], k int64[1]"
     found = verify(traced(PAIR, [bypass("f", to="image")]), tmp_path / "in.npz")
     assert "at [2, 1] it is 10.0, not 6.0" in found.message
+
+
+@pytest.mark.parametrize("part", ["archive", "header"])
+def test_any_damage_to_an_npz_file_is_told_plainly(part, tmp_path):
+    path, chance, refused = tmp_path / "x.npz", random.Random(0), 0
+    module = opened(model("(float[2] x) => (float[2] y) { y = Neg(x) }")).module
+    whole = io.BytesIO()
+    np.savez(whole, é=floats(1, 2)) if part == "archive" else np.save(whole, floats(1, 2))
+    for _ in range(400):
+        damaged = bytearray(whole.getvalue())
+        damaged[chance.randrange(len(damaged))] = chance.choice(b"'({[,0\xff")
+        if part == "archive":
+            path.write_bytes(damaged)
+        else:
+            with zipfile.ZipFile(path, "w") as archive:
+                archive.writestr("x.npy", bytes(damaged))
+        try:
+            given_inputs(path, module.members(module.root, Role.INPUT))
+        except InputError as error:
+            refused += str(path) in str(error)
+    assert refused > 200

@@ -11,9 +11,9 @@ from onnx import ModelProto, TensorProto
 from passlens.dialects.onnx.adapters import workshop
 from passlens.dialects.onnx.adapters.header import with_header_applied
 from passlens.dialects.onnx.builder import build_skeleton
-from passlens.dialects.onnx.external import ExternalData
+from passlens.dialects.onnx.external import ExternalData, hold_data
 from passlens.dialects.onnx.model import Source
-from passlens.dialects.onnx.payloads import SMALL_BYTES, Buffer, Payload, new_token
+from passlens.dialects.onnx.payloads import SMALL_BYTES, Buffer, Payload, new_token, tensors_of
 from passlens.dialects.onnx.writer import PROTOBUF_LIMIT
 from passlens.ir import Module, Node
 from passlens.isolation import Child, Sandbox
@@ -133,15 +133,13 @@ class Exchange:
         model, payloads = build_skeleton(with_header_applied(module))
         weights: dict[bytes, Payload | ExternalData] = {}
         external: dict[bytes, TensorProto] = {}
-        for tensor in workshop.tensors_of(model):
+        for tensor in tensors_of(model):
             if tensor.data_location == TensorProto.EXTERNAL:
                 data, reference = source.external.locate(tensor), TensorProto(external_data=tensor.external_data)
-                tensor.ClearField("external_data")
-                tensor.ClearField("data_location")
                 if data.length <= SMALL_BYTES:
-                    tensor.raw_data = data.read()
+                    hold_data(tensor, data.read())
                 else:
-                    tensor.raw_data = token = self._external_tokens.setdefault(data, new_token())
+                    hold_data(tensor, token := self._external_tokens.setdefault(data, new_token()))
                     weights[token], external[token] = data, reference
             elif (token := tensor.raw_data) in payloads:
                 weights[token] = payloads[token]
@@ -154,7 +152,7 @@ class Exchange:
     def _source(self, original: Source, state: _State, skeleton: bytes, fresh: dict[bytes, bytes]) -> Source:
         model = ModelProto.FromString(skeleton)
         payloads = {token: weight for token, weight in state.weights.items() if isinstance(weight, Payload)}
-        for tensor in workshop.tensors_of(model):
+        for tensor in tensors_of(model):
             token = tensor.raw_data
             if token in fresh:
                 tensor.raw_data = ours = new_token()

@@ -6,10 +6,9 @@ from typing import Any
 
 from onnx import ModelProto, TensorProto
 
-from passlens.dialects.onnx.adapters.workshop import tensors_of
-from passlens.dialects.onnx.external import ExternalFiles
+from passlens.dialects.onnx.external import ExternalFiles, hold_data
 from passlens.dialects.onnx.model import Source
-from passlens.dialects.onnx.payloads import SMALL_BYTES, Buffer, Payload, new_token
+from passlens.dialects.onnx.payloads import SMALL_BYTES, Buffer, Payload, new_token, tensors_of
 from passlens.dialects.onnx.reader import read_model
 from passlens.dialects.onnx.writer import write_model
 from passlens.errors import InputError
@@ -44,7 +43,5 @@ def _from_onnx_ir(onnx_ir: Any, model: Any) -> ModelProto:
     for tensor in tensors_of(proto):
         entries = {entry.key: entry.value for entry in tensor.external_data}
         if (found := external.get((entries.get("location", ""), int(entries.get("offset", 0))))) is not None:
-            tensor.raw_data = found.tobytes()
-            tensor.ClearField("external_data")
-            tensor.ClearField("data_location")
+            hold_data(tensor, found.tobytes())
     return proto

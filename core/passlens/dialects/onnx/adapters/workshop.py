@@ -3,14 +3,14 @@
 import ctypes
 import sys
 import threading
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
 import numpy as np
-from onnx import AttributeProto, GraphProto, ModelProto, NodeProto, TensorProto
+from onnx import ModelProto, TensorProto
 
-from passlens.dialects.onnx.payloads import SMALL_BYTES, new_token
+from passlens.dialects.onnx.payloads import SMALL_BYTES, new_token, tensors_of
 
 T = TypeVar("T")
 
@@ -24,22 +24,6 @@ _fresh: dict[bytes, bytes] = {}
 """Those that the latest work made, until it is known by which tokens they will go."""
 _piece: "Workpiece | None" = None
 _trimming: threading.Timer | None = None
-
-
-def tensors_of(model: ModelProto) -> Iterator[TensorProto]:
-    """All that can be large."""
-    yield from model.graph.initializer
-    pending: list[Iterable[NodeProto]] = [model.graph.node, *(function.node for function in model.functions)]
-    for nodes in pending:
-        for attribute in (attribute for node in nodes for attribute in node.attribute):
-            kind = attribute.type
-            if kind == AttributeProto.TENSOR and attribute.HasField("t"):
-                yield attribute.t
-            elif kind in (AttributeProto.GRAPH, AttributeProto.GRAPHS):
-                graphs: Iterable[GraphProto] = [attribute.g] if attribute.HasField("g") else attribute.graphs
-                for graph in graphs:
-                    yield from graph.initializer
-                    pending.append(graph.node)
 
 
 def is_token(data: bytes) -> bool:

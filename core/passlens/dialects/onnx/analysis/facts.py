@@ -20,7 +20,7 @@ from passlens.dialects.onnx.analysis.fact import UNKNOWN, Fact, type_fact
 from passlens.dialects.onnx.analysis.inference import infer, tensor_fact
 from passlens.dialects.onnx.analysis.operation import InvalidNodeError, Operation, attributes_key
 from passlens.dialects.onnx.analysis.sizes import Formula, Size, new_size
-from passlens.dialects.onnx.model import FUNCTION, Origin, outermost_graph
+from passlens.dialects.onnx.model import FUNCTION, is_call, origin_of, outermost_graph
 from passlens.dialects.onnx.tensors import StoredTensor
 from passlens.dialects.onnx.types import without_sizes
 from passlens.errors import InputError
@@ -250,7 +250,7 @@ class Facts:
                 self._nodes[self.module.root].attrs["ir_version"],
             )
             context = self._contexts[node.graph] = repr(settings), settings
-        attrs, inputs, origin = node.attrs, node.inputs, node.extra if isinstance(node.extra, Origin) else None
+        attrs, inputs, origin = node.attrs, node.inputs, origin_of(node)
         key = (
             node.op,
             context[0],
@@ -267,7 +267,7 @@ class Facts:
     def _linked(
         self, node: Node, operation: Operation, inputs: list[Fact | None], get: Callable[[Value], Fact]
     ) -> tuple[Fact, ...]:
-        if node.links[0].label == FUNCTION:
+        if is_call(node):
             results = self._call(node.links[0].node, inputs)
             return (*results, *[UNKNOWN] * len(node.outputs))[: len(node.outputs)]
         bodies = {

@@ -10,7 +10,7 @@ from onnx import AttributeProto, GraphProto, NodeProto, TensorProto, checker, de
 from passlens.dialects.onnx.analysis.fact import MOST_ITEMS, UNKNOWN, Fact, type_fact
 from passlens.dialects.onnx.analysis.sizes import Formula
 from passlens.dialects.onnx.builder import attribute_proto
-from passlens.dialects.onnx.model import FUNCTION, AttributeRef, Origin, find_schema, split_op
+from passlens.dialects.onnx.model import FUNCTION, AttributeRef, Origin, find_schema, is_call, origin_of, split_op
 from passlens.dialects.onnx.tensors import WHOLE_BYTE_TYPES, UnreadableTensorError
 from passlens.dialects.onnx.types import DTYPE_CODES, DTYPE_NAMES, decode_type, encode_type, without_sizes
 from passlens.ir import Node, Tensor, Type
@@ -52,7 +52,7 @@ class Operation:
     def _obstacle(self) -> str:
         if self.has_open_attribute:
             return "an attribute is left to the function's caller"
-        if any(link.label == FUNCTION for link in self._node.links):
+        if is_call(self._node):
             return ""
         if self.schema is None or self.schema.domain not in ("", "ai.onnx.ml"):
             return "its operator is unknown, and may be random or have side effects"
@@ -90,7 +90,7 @@ class Operation:
         domain, name = split_op(node.op)
         inputs = [f"i{index}" if value else "" for index, value in enumerate(node.inputs)]
         proto = NodeProto(op_type=name, domain=domain, input=inputs, output=self.output_names)
-        origin = node.extra if isinstance(node.extra, Origin) else None
+        origin = origin_of(node)
         kept = {
             key
             for key, value in node.attrs.items()

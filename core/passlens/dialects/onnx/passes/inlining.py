@@ -8,11 +8,11 @@ from onnx import NodeProto
 
 from passlens.dialects.onnx.analysis import Facts
 from passlens.dialects.onnx.model import (
-    FUNCTION,
     AttributeRef,
     Origin,
     callees,
     find_schema,
+    is_call,
     is_recursive,
     outermost_graph,
     split_op,
@@ -54,7 +54,7 @@ def constant_if(site: Site) -> str:
 def inline_call(site: Site) -> str:
     """A call of a local function becomes a copy of its body."""
     call, module = site.root, site.module
-    site.require(_is_call(call), "it is not a call of a local function", near_miss=False)
+    site.require(is_call(call), "it is not a call of a local function", near_miss=False)
     site.require(outermost_graph(module, call).id == module.root, "it is inlined with its caller", near_miss=False)
     site.require(len(call.links) == 1, "a graph is passed as an attribute")
     function = module[call.links[0].node]
@@ -89,17 +89,13 @@ def _expansions(context: PassContext) -> dict[int, tuple[int, int]]:
     return found
 
 
-def _is_call(node: Node) -> bool:
-    return bool(node.links) and node.links[0].label == FUNCTION
-
-
 def _share_opsets(site: Site, function: Node) -> None:
     root = site.module[site.module.root]
     own: Mapping[str, int] = function.attrs["opsets"]
     shared = {**own, **root.attrs["opsets"]}
     for node in site.module.descendants(function.id):
         domain = split_op(node.op)[0]
-        if node.op and own.get(domain) != shared.get(domain) and not _is_call(node):
+        if node.op and own.get(domain) != shared.get(domain) and not is_call(node):
             schemas = [find_schema(node.op, versions.get(domain, 0)) for versions in (own, shared)]
             is_same = schemas[0] and schemas[1] and schemas[0].since_version == schemas[1].since_version
             site.require(
@@ -146,4 +142,4 @@ def inline_functions(context: PassContext) -> None:
     calls = deque(node.id for node in sorted(callers, key=file_order))
     while calls and context.rules:
         if (call := module.nodes.get(calls.popleft())) and (step := apply_rule(context, inline_call, call)):
-            calls += [node.id for node in step.added if _is_call(node)]
+            calls += [node.id for node in step.added if is_call(node)]

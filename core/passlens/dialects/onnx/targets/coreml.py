@@ -1,6 +1,6 @@
 """Apple Core ML, ML Program (ONNX Runtime)."""
 
-from passlens.dialects.onnx.targets import OFFLOADING
+from passlens.dialects.onnx.targets.catalog import CATALOG
 from passlens.dialects.onnx.targets.coreml_rules import add_shared_rules, check_split_axis, resizing
 from passlens.dialects.onnx.targets.runtime_rules import Provider, absent, divides
 from passlens.offload.checking import Check
@@ -11,7 +11,7 @@ class Program(Provider):
     unlisted = ("BatchNormalization", "Gather", "Pad", "ReduceMin", "ReduceProd")
 
 
-TARGET = Program(**vars(OFFLOADING.read_built_in("coreml")))
+TARGET = Program(**vars(CATALOG.read_built_in("coreml")))
 add_shared_rules(TARGET)
 TARGET.checkers.extend("ConvTranspose", absent("output_shape"))
 

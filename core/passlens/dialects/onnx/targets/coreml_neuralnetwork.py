@@ -1,6 +1,6 @@
 """Apple Core ML, NeuralNetwork (ONNX Runtime)."""
 
-from passlens.dialects.onnx.targets import OFFLOADING
+from passlens.dialects.onnx.targets.catalog import CATALOG
 from passlens.dialects.onnx.targets.coreml_rules import add_shared_rules, resizing
 from passlens.dialects.onnx.targets.runtime_rules import Provider, absent
 from passlens.offload.checked_target import Dependence
@@ -18,7 +18,7 @@ class NeuralNetwork(Provider):
         return Dependence("source", "the ArgMax before it must be offloaded") if is_fused else None
 
 
-TARGET = NeuralNetwork(**vars(OFFLOADING.read_built_in("coreml-neuralnetwork")))
+TARGET = NeuralNetwork(**vars(CATALOG.read_built_in("coreml-neuralnetwork")))
 add_shared_rules(TARGET)
 TARGET.checkers.extend("Shape", absent("end"))
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from passlens.dialects.onnx.targets import OFFLOADING
+from passlens.dialects.onnx.targets.catalog import CATALOG
 from passlens.dialects.onnx.targets.runtime_rules import clip_bounds
 from passlens.offload.checked_target import CheckedTarget
 from passlens.offload.checking import Check
@@ -10,7 +10,7 @@ from passlens.offload.limits import at_most
 
 
 def add_shared_rules(target: CheckedTarget) -> None:
-    shared = OFFLOADING.read_built_in("shared/coreml").checkers
+    shared = CATALOG.read_built_in("shared/coreml").checkers
     shared.extend("Clip", _clip)
     shared.extend("Gemm", _bias)
     shared.extend("Pow", _power)

@@ -37,8 +37,13 @@ def _part(shape: Shape | None, start: int, end: int | None = None) -> Shape | No
     return shape[start:end] if shape else None
 
 
+def weight_index(op: str) -> int:
+    """Which operand of a convolution or a matrix product is its second factor."""
+    return 3 if op in ("QLinearConv", "QLinearMatMul") else 1
+
+
 def _convolution(node: Node, shape: ShapeOf) -> list[Shape | None]:
-    weight = node.input(3 if node.op == "QLinearConv" else 1)
+    weight = node.input(weight_index(node.op))
     return [shape(node.input(0) if node.op == "ConvTranspose" else node.value()), _part(shape(weight), 1)]
 
 

@@ -7,7 +7,7 @@ from itertools import groupby
 from msgspec import structs
 
 from passlens.dialects.onnx.model import split_op
-from passlens.dialects.onnx.targets import OFFLOADING
+from passlens.dialects.onnx.targets.catalog import CATALOG
 from passlens.dialects.onnx.targets.dpico_import import check_import, imported_flow
 from passlens.dialects.onnx.targets.dpico_rules import add_rules
 from passlens.ir import Outcome, Remark
@@ -110,5 +110,5 @@ def _segments(cutter: Cutter, choice: Choice) -> Cut:
     return replace(cut, remarks=remarks)
 
 
-TARGET = Dpico(**vars(OFFLOADING.read_built_in("dpico")))
+TARGET = Dpico(**vars(CATALOG.read_built_in("dpico")))
 add_rules(TARGET)

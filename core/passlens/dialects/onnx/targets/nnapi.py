@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from passlens.dialects.onnx.targets import OFFLOADING
+from passlens.dialects.onnx.targets.catalog import CATALOG
+from passlens.dialects.onnx.targets.costs import weight_index
 from passlens.dialects.onnx.targets.nnapi_quantization import add_quantized_rules, judge_groups
 from passlens.dialects.onnx.targets.runtime_rules import Provider, absent, clip_bounds, divides
 from passlens.ir import Outcome, Remark
@@ -51,7 +52,7 @@ def _objection(cause: str) -> Remark:
     return Remark(None, "partition", Outcome.FAILED, f"{cause}.", cause=cause)
 
 
-TARGET = Nnapi(**vars(OFFLOADING.read_built_in("nnapi")))
+TARGET = Nnapi(**vars(CATALOG.read_built_in("nnapi")))
 add_quantized_rules(TARGET)
 TARGET.checkers.extend("Resize", absent("axes"))
 
@@ -64,7 +65,7 @@ def _clip(check: Check) -> None:
 @TARGET.checkers.rule("Conv", "QLinearConv")
 def _dilated_groups(check: Check) -> None:
     node = check.node
-    depth = node.operand(3 if node.op == "QLinearConv" else 1).size(1)
+    depth = node.operand(weight_index(node.op)).size(1)
     dilations = node.attrs.get("dilations", (1, 1))
     holds = dilations == (1, 1) or node.attribute("group") == 1 or depth == 1
     check.require("dilations", holds, "a grouped convolution must be depthwise, or not dilated", dilations)
@@ -73,7 +74,7 @@ def _dilated_groups(check: Check) -> None:
 @TARGET.checkers.rule("MatMul", "QLinearMatMul")
 def _matrix_product(check: Check) -> None:
     node = check.node
-    index = 3 if node.op == "QLinearMatMul" else 1
+    index = weight_index(node.op)
     left, right = node.operand(0).shape, node.operand(index).shape
     is_batch = node.op == "MatMul" and left and right and len(left) > 2 and left[:-2] == right[:-2]
     holds = None if left is None or right is None else bool(is_batch or len(left) == len(right) == 2)

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from passlens.dialects.onnx.adapters import placement
 from passlens.dialects.onnx.adapters.exchange import EXCHANGE
 from passlens.dialects.onnx.adapters.placement import Assignment
+from passlens.dialects.onnx.targets.catalog import PROVIDER_PREFIX, provider_title
 from passlens.errors import InputError, unknown_name
 from passlens.ir import Editor, Group, Outcome, Remark
 from passlens.isolation import RemoteError
@@ -21,7 +22,6 @@ from passlens.offload.target import Assessment, Choice, Cut, Target
 from passlens.offload.verdict import Judgement, Verdict, judged
 from passlens.passes import PassError
 
-PREFIX = "onnxruntime:"
 NETWORKED = ("AzureExecutionProvider",)
 _LABEL = "passlens-node-"
 _VARIANTS: dict[str, tuple[dict[str, str], str]] = {
@@ -41,12 +41,12 @@ def installed_providers() -> tuple[str, list[str]]:
 
 
 def provider_target(name: str, find_target: Callable[[str], Target]) -> ProviderTarget:
-    variant = name.removeprefix(PREFIX)
+    variant = name.removeprefix(PROVIDER_PREFIX)
     if variant in NETWORKED:
         raise InputError(f"{variant} sends work over a network, so Passlens does not start it.")
     version, installed = installed_providers()
     if variant not in installed:
-        names = [PREFIX + each for each in installed]
+        names = [PROVIDER_PREFIX + each for each in installed]
         raise InputError(f"{unknown_name('target', name, names)} This ONNX Runtime has {', '.join(installed)}.")
     options, predictor = _VARIANTS.get(variant, ({}, ""))
     return ProviderTarget(
@@ -63,7 +63,7 @@ class ProviderTarget(Target):
     predictor: Target | None = None
 
     def __post_init__(self) -> None:
-        self.title = f"{self.name.removeprefix(PREFIX)}, as ONNX Runtime really places nodes"
+        self.title = provider_title(self.name.removeprefix(PROVIDER_PREFIX))
         self.rule_set = f"ONNX Runtime {self.version} itself"
         self.basis = f"Real placement by ONNX Runtime {self.version} on {self.provider}"
         self.caveat = "Its own optimizers were off. A default session places what the pass onnxruntime:basic leaves."

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from passlens.dialects.onnx.analysis import constant_value, facts_of, infer_types
 from passlens.dialects.onnx.analysis.operation import Operation
 from passlens.dialects.onnx.hints import OnnxHints
-from passlens.dialects.onnx.targets.costs import byte_count, multiply_adds
+from passlens.dialects.onnx.targets.costs import byte_count, multiply_adds, weight_index
 from passlens.dialects.onnx.tensors import UnreadableTensorError
 from passlens.ir import Module, Node, Port, Role, Type, Value
 from passlens.ir.node import NO_ATTRS
@@ -137,7 +137,7 @@ def _implied_attributes(node: Subject) -> Mapping[str, Any]:
         return {"perm": tuple(reversed(range(rank)))}
     if node.op not in _WINDOWED:
         return {}
-    weight = node.operand(3 if node.op == "QLinearConv" else 1).shape
+    weight = node.operand(weight_index(node.op)).shape
     kernel = node.attrs.get("kernel_shape") or (weight and weight[2:])
     if not kernel or not isinstance(kernel, tuple):
         return {}

@@ -91,7 +91,7 @@ class _Doubts:
 
     def __init__(self, before: Values, after: Values) -> None:
         old, new = parts(before), parts(after)
-        self._shapes = {key[0] for key in old.keys() | new.keys() if _shape(old, key) != _shape(new, key)}
+        self._shapes = _reshaped(old, new)
         self._gaps = {key: gaps(old[key], new[key]) for key in old if key[0] not in self._shapes}
         for key in list(self._gaps):
             self._settle(key, NOISE[name] / MARGIN * sizes(old[key]) if (name := old[key].dtype.name) in NOISE else 0)
@@ -102,7 +102,7 @@ class _Doubts:
 
     def learn(self, plain: Values, noisy: Values) -> None:
         old, new = parts(plain), parts(noisy)
-        reshaped = {key[0] for key in old.keys() | new.keys() if _shape(old, key) != _shape(new, key)}
+        reshaped = _reshaped(old, new)
         self._shapes -= reshaped
         for key in list(self._gaps):
             self._settle(key, math.inf if key[0] in reshaped else gaps(old[key], new[key]))
@@ -113,8 +113,10 @@ class _Doubts:
             del self._gaps[key]
 
 
-def _shape(arrays: dict[tuple[str, str], Array], key: tuple[str, str]) -> tuple[int, ...] | None:
-    return arrays[key].shape if key in arrays else None
+def _reshaped(old: dict[tuple[str, str], Array], new: dict[tuple[str, str], Array]) -> set[str]:
+    """The outputs that have a part of another shape, or a part on one side only."""
+    shapes = [{(key, array.shape) for key, array in arrays.items()} for arrays in (old, new)]
+    return {name for (name, _), _ in shapes[0] ^ shapes[1]}
 
 
 def _flips_a_zero(before: Values, after: Values) -> bool:

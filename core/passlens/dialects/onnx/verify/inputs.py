@@ -5,6 +5,7 @@ import zipfile
 import zlib
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from tokenize import TokenError
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,9 @@ from passlens.files import reading, require_content, writing
 from passlens.ir import ArrayTensor, Node, Type
 from passlens.wording import counted
 
-_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError, MemoryError)
+_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError, MemoryError, ValueError)
+_BAD_ARRAY = (ValueError, TypeError, OverflowError, SyntaxError, TokenError)
+"""NumPy reads an array's header as Python text."""
 
 
 def given_inputs(given: Path | Mapping[str, Any], inputs: Sequence[Node]) -> Values:
@@ -41,23 +44,25 @@ def is_optional(node: Node) -> bool:
 
 
 def _read(path: Path) -> dict[str, Array]:
-    arrays = {}
     with reading(path) as file, warnings.catch_warnings(action="ignore"):
         require_content(path, file.read(64))
         if not zipfile.is_zipfile(file):
             raise InputError(f"{path} is not an .npz file. Write one with numpy.savez(path, NAME=array, …).")
         try:
             with zipfile.ZipFile(file) as archive:
-                for member in archive.namelist():
-                    with archive.open(member) as content:
-                        arrays[member.removesuffix(".npy")] = np.lib.format.read_array(content, allow_pickle=False)
-        except ValueError as error:
-            is_pickled = "allow_pickle" in str(error)
-            fault = "holds Python objects, which are never loaded" if is_pickled else "is not a whole NumPy array"
-            raise InputError(f"{path}: '{member.removesuffix('.npy')}' {fault}.") from error
+                return {name.removesuffix(".npy"): _read_array(path, archive, name) for name in archive.namelist()}
         except _DAMAGE as error:
             raise InputError(f"{path} is damaged: {error}.") from error
-    return arrays
+
+
+def _read_array(path: Path, archive: zipfile.ZipFile, name: str) -> Array:
+    with archive.open(name) as content:
+        try:
+            return np.lib.format.read_array(content, allow_pickle=False)
+        except _BAD_ARRAY as error:
+            is_pickled = "allow_pickle" in str(error)
+            fault = "holds Python objects, which are never loaded" if is_pickled else "is not a whole NumPy array"
+            raise InputError(f"{path}: '{name.removesuffix('.npy')}' {fault}.") from error
 
 
 def _fitted(name: str, value: Any, wanted: Type) -> Any:

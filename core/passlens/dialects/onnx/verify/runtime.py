@@ -11,7 +11,7 @@ from typing import Any
 from onnx import GraphProto, ModelProto, TensorProto, ValueInfoProto, helper
 
 from passlens.dialects.onnx.builder import build_skeleton
-from passlens.dialects.onnx.external import every_tensor, refer_to_data
+from passlens.dialects.onnx.external import every_tensor, hold_data, refer_to_data
 from passlens.dialects.onnx.model import Source
 from passlens.dialects.onnx.payloads import SMALL_BYTES, Chunk
 from passlens.dialects.onnx.scratch import scratch_folder
@@ -103,8 +103,7 @@ class Runtime:
                     self._set_aside(tensor, data, data.blocks())
                 else:
                     # Shape inference reads small tensors, and only from the model itself.
-                    tensor.raw_data, tensor.data_location = data.read(), TensorProto.DEFAULT
-                    tensor.ClearField("external_data")
+                    hold_data(tensor, data.read())
             elif (payload := payloads.get(token := tensor.raw_data)) is not None:
                 # A weight that a pass made has a new token in each state.
                 key = token if token in source.payloads else hashlib.sha256(payload.view()).digest()

@@ -11,7 +11,7 @@ import numpy as np
 from onnx import TypeProto
 
 from passlens.dialects.onnx.analysis import facts_of
-from passlens.dialects.onnx.model import FUNCTION
+from passlens.dialects.onnx.model import is_call
 from passlens.dialects.onnx.types import DTYPE_CODES, decode_type, numpy_dtype
 from passlens.dialects.onnx.verify.comparing import Array, Values
 from passlens.dialects.onnx.verify.parameters import parameter_entries
@@ -151,7 +151,7 @@ class Sampler:
             for reader, index in (use for port in range(len(node.outputs)) for use in module.uses(node.value(port))):
                 yield reader, index
                 heirs = [reader] if reader.op in _KEEPS_NUMBERS and (not index or reader.op == "Concat") else []
-                if reader.links and reader.links[0].label == FUNCTION:
+                if is_call(reader):
                     heirs = module.members(reader.links[0].node, Role.INPUT)[index : index + 1]
                 pending += [heir for heir in heirs if heir.id not in seen]
                 seen.update(heir.id for heir in heirs)

@@ -9,7 +9,8 @@ from onnx import ModelProto, TensorProto, parser
 from onnxsim import onnxsim_cpp2py_export as core
 
 from passlens.dialects.onnx.adapters.tools import BLIND_TO_WEIGHTS, SELDOM_IDLE, TINY_MODEL, Offer, changes_nothing
-from passlens.dialects.onnx.adapters.workshop import Workpiece, is_token, tensors_of
+from passlens.dialects.onnx.adapters.workshop import Workpiece, is_token
+from passlens.dialects.onnx.payloads import tensors_of
 from passlens.printing import silenced
 
 INFER, FOLD = "shape_inference", "constant_folding"
