@@ -7,7 +7,7 @@ import time
 import pygraphviz
 
 import passlens
-from passlens.picture import dot
+from passlens.picture import dot, packing
 from passlens.picture.arrangement import Arrangement
 from passlens.picture.comparison import Comparison, Overlay
 from passlens.picture.items import Items
@@ -21,6 +21,7 @@ DOT_LIMIT_SECONDS = 60
 
 def ours(document):
     dot.positions.cache_clear()
+    packing.centres.cache_clear()
     start = time.perf_counter()
     layout = Layout(Span(document.module), document.dialect.hints, Arrangement())
     comparison = Comparison(layout, 0, 0, (Overlay(), Overlay()))

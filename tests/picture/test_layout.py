@@ -1,5 +1,6 @@
 import random
 from collections import Counter
+from itertools import pairwise
 
 import pytest
 
@@ -128,6 +129,21 @@ def test_a_card_with_very_many_outputs_has_one_stub_for_their_far_readers():
     kinds = Counter(card.kind for card in cards_of(pieces))
     assert [card.title for card in cards_of(pieces) if card.kind is Kind.TO] == [f"{kinds[Kind.FROM]} readers"]
     assert max(piece.box.width for piece in pieces) < 6000
+
+
+def test_unconnected_parts_lie_below_each_other_and_not_in_a_staircase():
+    module = toy_module("".join(f"x{n} = input; r{n} = Relu x{n}; y{n} = output r{n};" for n in range(200)))
+    pieces = draw(Span(module), HINTS, Arrangement(), Side.AFTER)
+    assert_sound(pieces)
+    assert max(piece.box.width for piece in pieces) < 1000, "a row has nine cards"
+
+
+def test_scopes_of_any_depth_can_be_drawn_and_folded():
+    names = ["x", *(f"{'s/' * 10 * depth}n" for depth in range(1, 300))]
+    module = toy_module("x = input;" + "".join(f"{name} = Relu {source};" for source, name in pairwise(names)))
+    for folding, cards in ((Folding(), 300), (Folding(45), 6)):
+        pieces = draw(Span(module), HINTS, Arrangement(folding=folding), Side.AFTER)
+        assert len(cards_of(pieces)) == cards
 
 
 def test_a_deep_chain_meets_no_recursion_limit():

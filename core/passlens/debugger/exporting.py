@@ -220,7 +220,7 @@ class _Teller:
                 self._caveats.append((f"Scopes are folded from depth {depth}.", "muted"))
             return scenery, None
         handy = Room(min(room.side, HANDY_LENGTH), room.area)
-        for depth in range(max(len(node.scope) for node in scenery.span.latest.values()), 0, -1):
+        for depth in range(max((len(item.scope) for item in scenery.layout.cards.items), default=0), 0, -1):
             folded = self.session.scenery(replace(view, arrangement=replace(view.arrangement, folding=Folding(depth))))
             if self._fits(folded, handy if depth > 1 else room):
                 self._caveats.append(

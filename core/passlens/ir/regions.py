@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from passlens.ir.cycles import closing_edges, strong_components
 from passlens.ir.module import Module, post_order
 from passlens.ir.node import Node, Role
+from passlens.ir.parts import connected_parts
 from passlens.ir.step import Change, Edit
 
 
@@ -15,20 +16,9 @@ def regions(edits: list[Edit], changes: Mapping[int, Change], module: Module) ->
     """
     by_id = {node.id: edit for edit in edits for node in edit if node is not None}
     shared = {node for node, edit in by_id.items() if _is_loose_constant(edit, by_id)}
-    leaders: dict[int, int] = {}
-
-    def leader(node: int) -> int:
-        while (above := leaders.get(node, node)) != node:
-            leaders[node] = leaders.get(above, above)
-            node = leaders[node]
-        return node
-
-    for one, other in (*_ties(by_id, shared, changes, module), *_cycles(by_id, module)):
-        leaders[leader(one)] = leader(other)
-    grouped: dict[int, list[Edit]] = {}
-    for node in sorted(by_id.keys() - shared, key=lambda node: (_latest(by_id[node]).order, node)):
-        grouped.setdefault(leader(node), []).append(by_id[node])
-    found = list(grouped.values())
+    in_order = sorted(by_id.keys() - shared, key=lambda node: (_latest(by_id[node]).order, node))
+    ties = (*_ties(by_id, shared, changes, module), *_cycles(by_id, module))
+    found = [[by_id[node] for node in part] for part in connected_parts(in_order, ties)]
     # A constant comes with its first reader and goes with its last, so sharing one does not join regions.
     for side, in_turn in ((1, found), (0, found[::-1])):
         for region in in_turn:

@@ -1,4 +1,4 @@
-"""Asks Graphviz for the order and position of the things in each row of one piece."""
+"""Asks Graphviz for the order and position of the things in each row of one part of a piece."""
 
 from functools import lru_cache
 
@@ -9,18 +9,13 @@ Breadths = tuple[tuple[int, ...], ...]
 """For each row, the room that each of its slots needs."""
 Joins = tuple[tuple[int, int, int], ...]
 """Two slots of adjacent rows, numbered through all rows, and how much it matters that the join is straight."""
+Ends = tuple[tuple[int, ...], ...]
+"""The slots at the ports of the first row and of the last, in the order that they must keep."""
 
 
 @lru_cache(maxsize=4096)
-def positions(
-    rows: Breadths, joins: Joins, ordered: tuple[tuple[int, ...], ...], keeps_join_order: bool
-) -> tuple[float, ...]:
-    """The centre of each slot. The slots of each list in `ordered` keep that order.
-
-    With `keeps_join_order`, the joins that arrive at a slot also do, from left to right.
-
-    Cached by structure, so a repeated layer costs nothing, and a piece that a pass left alone does not move.
-    """
+def positions(rows: Breadths, joins: Joins, ends: Ends, keeps_join_order: bool) -> tuple[float, ...]:
+    """The centre of each slot. With `keeps_join_order`, the joins that arrive at a slot keep their order."""
     count = sum(map(len, rows))
     if all(len(row) <= 1 for row in rows):
         return (0.0,) * count
@@ -35,8 +30,10 @@ def positions(
         lines.append(f"{{rank=same;{''.join(slots)}}}")
         first += len(row)
     lines += [f"{upper}->{lower}[weight={weight}];" for upper, lower, weight in joins]
-    lines += [f"{'->'.join(map(str, slots))};" for slots in ordered if len(slots) > 1]
-    plain = pygraphviz.AGraph(string="".join(lines) + "}").draw(format="plain", prog="dot")
+    lines += [f"{'->'.join(map(str, slots))};" for slots in ends if len(slots) > 1]
+    graph = pygraphviz.AGraph(string="".join(lines) + "}")
+    graph.number_of_nodes = lambda: 0  # Or past 1,000 it prints a warning, which has no switch.
+    plain = graph.draw(format="plain", prog="dot")
     centres = [0.0] * count
     for line in plain.splitlines():
         if line.startswith(b"node "):

@@ -7,9 +7,12 @@ from dataclasses import dataclass, field
 
 from passlens.ir import NO_GRAPH, Group, Node, Role, Value
 from passlens.ir.module import file_order
+from passlens.ir.parts import connected_parts
 from passlens.picture.hints import Hints
 from passlens.picture.scene import Kind, Scope
 from passlens.picture.span import Span
+
+DEEPEST_SCOPE = 50
 
 Use = tuple[int, Value | None, Value]
 """A reader, its operand (None for a link or a capture), and the value that is drawn as its source."""
@@ -122,7 +125,7 @@ class Items:
                 if self._hints.shows_all_graphs:
                     item = Item(Kind.NODE, node.id, (boxes[node.graph],))
                 else:
-                    item = Item(Kind.NODE, node.id, node.scope, floats=node.role is not Role.OPERATOR)
+                    item = Item(Kind.NODE, node.id, node.scope[:DEEPEST_SCOPE], floats=node.role is not Role.OPERATOR)
                 self.items.append(item)
                 self.item_of[node.id] = item
 
@@ -131,14 +134,9 @@ class Items:
         span = self._span
         moves = {(version.graph, node.graph) for node in shown for version in span.versions(node)}
         captions = {graph: span.latest[graph].label for move in moves for graph in move}
-        if moves := {move for move in moves if move[0] != move[1]}:
-            import networkx
-
-            for graphs in networkx.connected_components(networkx.Graph(sorted(moves))):
-                names = (
-                    captions[graph] for graph in sorted(graphs, key=lambda g: (span.at(g, len(span.steps)) is None, g))
-                )
-                captions |= dict.fromkeys(graphs, " + ".join(names))
+        lasting_first = sorted(captions, key=lambda graph: (span.at(graph, len(span.steps)) is None, graph))
+        for graphs in connected_parts(lasting_first, moves):
+            captions |= dict.fromkeys(graphs, " + ".join(captions[graph] for graph in graphs))
         return captions
 
     def _constants_without_a_card_to_sit_in(self) -> set[int]:

@@ -17,7 +17,7 @@ from itertools import pairwise
 
 from passlens.ir import Group
 from passlens.ir.step import QUIET
-from passlens.picture import dot, metrics
+from passlens.picture import dot, metrics, packing
 from passlens.picture.arrangement import Arrangement
 from passlens.picture.faces import Faces
 from passlens.picture.hints import Hints
@@ -188,18 +188,15 @@ class Layout:
             tuple(slots[wire, index] for wire in self.ports(index) if (wire, index) in slots)
             for index in (block.rows[0], block.rows[-1])
         ]
-        centres = dot.positions(tuple(breadths), tuple(joins), tuple(ends), self.hints.keeps_operand_order)
+        centres = packing.centres(tuple(breadths), tuple(joins), tuple(ends), self.hints.keeps_operand_order)
         flat = [breadth for row in breadths for breadth in row]
         low = min(centre - breadth / 2 for centre, breadth in zip(centres, flat, strict=True))
         high = max(centre + breadth / 2 for centre, breadth in zip(centres, flat, strict=True))
-        # The piece hangs between its ports, so that wires cross the cuts as straight as they can.
-        anchors = [sum(centres[slot] for slot in end) / len(end) for end in ends if end] or [(low + high) / 2]
-        shift = round(sum(anchors) / len(anchors))
         return Placement(
-            {key: centres[slot] - shift for key, slot in slots.items() if isinstance(key, Item)},
-            {key: centres[slot] - shift for key, slot in slots.items() if not isinstance(key, Item)},
-            low - shift,
-            high - shift,
+            {key: centres[slot] for key, slot in slots.items() if isinstance(key, Item)},
+            {key: centres[slot] for key, slot in slots.items() if not isinstance(key, Item)},
+            low,
+            high,
         )
 
     def _joins(

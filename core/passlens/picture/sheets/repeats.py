@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from passlens.ir import Change, Node, Role, Step
 from passlens.ir.module import file_order
 from passlens.ir.operands import moved_operands, read_at
+from passlens.ir.parts import connected_parts
 from passlens.ir.step import QUIET
 from passlens.picture.comparison import Comparison, Overlay
 from passlens.picture.layout import Layout
@@ -87,7 +88,8 @@ class _StepReader:
             yield self._shape([*matched, *nodes]), self._summary(nodes), self._at([*matched, *nodes])
         elif loud or step.groups:
             parts = [(group.accelerated, self._carded(group.nodes)) for group in step.groups]
-            for is_accelerated, nodes in [*parts, *((None, part) for part in self._connected(loud))]:
+            connected = connected_parts(loud, self._ties(set(loud)) if len(loud) > 1 else ())
+            for is_accelerated, nodes in [*parts, *((None, part) for part in connected)]:
                 yield (is_accelerated, self._shape(nodes)), self._summary(nodes), self._at(nodes)
         else:
             yield self._quiet(matched)
@@ -140,21 +142,12 @@ class _StepReader:
             described.append((name, tuple(keys), tuple(reads)))
         return tuple(sorted(described))
 
-    def _connected(self, nodes: list[int]) -> list[list[int]]:
-        if len(nodes) <= 1:
-            return [nodes] if nodes else []
-        from networkx.utils import UnionFind
-
-        parts, members = UnionFind(nodes), set(nodes)
+    def _ties(self, nodes: set[int]) -> Iterator[tuple[int, int]]:
         for node in nodes:
             for version in self._versions(node):
-                parts.union(node, *(other for other in version.references() if other in members))
+                yield from ((node, other) for other in version.references() if other in nodes)
         # A node that takes the place of another belongs with it, though the two never meet.
         for versions in map(self._versions, self._cards):
             for old, new in zip(versions[0].inputs, versions[-1].inputs, strict=False) if versions else ():
-                if old and new and old.node in members and new.node in members:
-                    parts.union(old.node, new.node)
-        by_root: dict[int, list[int]] = {}
-        for node in nodes:
-            by_root.setdefault(parts[node], []).append(node)
-        return list(by_root.values())
+                if old and new and old.node in nodes and new.node in nodes:
+                    yield old.node, new.node
