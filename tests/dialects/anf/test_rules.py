@@ -228,3 +228,24 @@ def test_each_list_gives_what_mindspore_dumped_next(start, name, counter):
 def test_a_switch_and_a_recursive_call_lose_their_wrappers_as_in_mindspore(start):
     difference = compare(passlens.run(start).after("a_1"), next(start.parent.glob("0013_*.ir")))
     assert ([entry.node.op for entry in difference.removed], difference.added) == (["Cast"], [])
+
+
+def test_wide_nodes_are_rewritten_at_every_operand():
+    count = 200
+    lines = [f"%a{place} = Mul(%x, 1); %b{place} = Add(%a{place}, {place + 1})" for place in range(count)]
+    lines.append(f"%made = MakeTuple({', '.join(f'%b{place}' for place in range(count))})")
+    lines += [f"%g{place} = TupleGetItem(%made, {count - 1 - place})" for place in range(count)]
+    lines.append(f"%all = F({', '.join(f'%g{place}' for place in range(count))})")
+    trace = rewritten(f"subgraph @f(%x) {{; {';'.join(lines)}; Return(%all); }}")
+    assert expression(trace.result) == f"F({', '.join(f'Add(x, {count - place})' for place in range(count))})"
+    assert [len(run.steps) for run in trace.runs if run.steps] == [2 * count]
+
+
+def test_a_long_untyped_chain_of_states_keeps_its_writes():
+    lines = [
+        f"%w{n} = Assign(%w, %x, %u{n}); %v{n} = UpdateState(%u{n}, %w{n}); %p{n} = Neg(%x); "
+        f"%u{n + 1} = UpdateState(%v{n}, %p{n})"
+        for n in range(100)
+    ]
+    result = rewritten(f"subgraph @f(%x, %w, %u0) {{; {';'.join(lines)}; Return(%u100); }}").result
+    assert result.operator_counts() == {"Assign": 100, "UpdateState": 100, "Return": 1}

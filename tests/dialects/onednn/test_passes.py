@@ -141,3 +141,9 @@ def test_partitions_that_need_each_other_are_pointed_out(tmp_path):
     graph = "a ma va = LayerNorm x; b mb vb = LayerNorm y; p = Add a mb; q = Add b ma"
     trace = partitioned(tmp_path, graph)
     assert (set(claims(trace)), rules(trace)) == ({"a p", "b q"}, ["partition-cycle"])
+
+
+def test_a_result_with_a_crowd_of_readers(tmp_path):
+    branches = [f"m{place} = MatMul t w{place}; a{place} = Add m{place} t" for place in range(100)]
+    trace = partitioned(tmp_path, f"t = MatMul x w; {';'.join(branches)}")
+    assert claims(trace) == {"t": MATMUL} | {f"m{place} a{place}": MATMUL for place in range(100)}

@@ -72,9 +72,10 @@ def truth(text: str) -> bool | None:
     return _TRUTHS.get(text)
 
 
-def items(text: str) -> list[str] | None:
+@lru_cache(maxsize=256)
+def items(text: str) -> tuple[str, ...] | None:
     """Those of a tuple or a list."""
-    return split(text[1:-1]) if text[:1] + text[-1:] in ("()", "[]") else None
+    return tuple(split(text[1:-1])) if text[:1] + text[-1:] in ("()", "[]") else None
 
 
 def ref_key(text: str) -> str | None:

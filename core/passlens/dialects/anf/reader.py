@@ -75,7 +75,8 @@ class _Reader:
         self._by_number: dict[str, list[int]] = {}
         self._undefined: dict[tuple[int, str], int] = {}
         self._doubts: list[_Doubt] = []
-        self._parameter_names: set[str] = set()
+        self._definers: dict[str, set[_Graph]] = {}
+        """The graphs that have a parameter or a CNode of each name."""
         for graph in self._graphs:
             if self._by_name.setdefault(graph.body.name, graph) is not graph:
                 self._error(graph.id, graph.body.line, "A name is defined twice", f"@{graph.body.name}")
@@ -136,6 +137,8 @@ class _Reader:
             graph.labelled.setdefault(statement.label, []).append(node)
             if statement.number is not None and graph.numbered.setdefault(statement.number, node) != node:
                 self._error(node, statement.line, "A name is defined twice", f"%{statement.number}")
+        for name in (*graph.named, *graph.numbered):
+            self._definers.setdefault(name, set()).add(graph)
         if (returns := sum(statement.number is None for statement in body.statements)) != 1:
             self._error(graph.id, body.line, f"A graph has {'several Returns' if returns else 'no Return'}", body.name)
 
@@ -161,7 +164,6 @@ class _Reader:
         graph.parameters.append(node)
         for key in {name, declaration.spelling}:
             graph.named.setdefault(key, []).append(node)
-            self._parameter_names.add(key)
         if found and found[1]:
             self._by_number.setdefault(found[1], []).append(node)
 
@@ -206,7 +208,7 @@ class _Reader:
         text = hinted[1] or hinted[2] if hinted else text
         if text.startswith(("%", "$(", "@", "call @", "call %")):
             return text.removeprefix("call ")
-        is_parameter = hinted or (text in self._parameter_names and self._local(graph, f"para_{text}", is_callee=True))
+        is_parameter = hinted or (text in self._definers and self._nearest([graph], f"para_{text}"))
         return f"%para_{text}" if is_parameter else ""
 
     def _is_lost_outer_node(self, graph: _Graph, reader: int, type_: Type | None) -> bool:
@@ -247,15 +249,23 @@ class _Reader:
             return found
         if (numbered := self._by_number.get(_identity(name), [])) and len(numbered) == 1:
             return numbered
-        # Without a unique number, it is declared by the nearest of the graphs that lead to this one.
-        seen, level = {graph}, [graph]
-        while level and not name.isdigit():
-            level = list(dict.fromkeys(above for each in level for above in each.referrers if above not in seen))
-            seen.update(level)
-            found = [node for each in level for node in self._parameter(each, name) or _own(each.numbered, name)]
-            if found:
+        if not name.isdigit():
+            # A name that one graph alone defines needs no search.
+            definers = [self._definers.get(each, set()) for each in {name, name.removeprefix("para_")}]
+            start = set().union(*definers) if sum(map(len, definers)) == 1 else [graph]
+            if found := self._nearest(list(start), name):
                 return found
         return self._parameter(self._root, name) or (self._unnamed(graph, name) if is_callee else [])
+
+    def _nearest(self, level: list[_Graph], name: str) -> list[int]:
+        """What the name stands for in these graphs, or else in the nearest of those that lead to them."""
+        seen = set(level)
+        while level:
+            if found := [node for each in level for node in self._parameter(each, name) or _own(each.numbered, name)]:
+                return found
+            level = list(dict.fromkeys(above for each in level for above in each.referrers if above not in seen))
+            seen.update(level)
+        return []
 
     def _parameter(self, graph: _Graph, name: str) -> list[int]:
         numbered = [node for node in self._by_number.get(_identity(name), ()) if self._nodes[node].graph == graph.id]

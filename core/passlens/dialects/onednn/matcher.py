@@ -20,6 +20,7 @@ from passlens.ir import Group, Module, Node
 from passlens.passes import Condition
 
 MOST_OBSTACLES_TRIED = 3
+MANY_READERS = 64
 FRAMES_PER_OP = 5
 
 
@@ -75,6 +76,8 @@ class Matcher:
         self._overlooked: Collection[Obstacle] = ()
         self._overlooks_claims = False
         self._most_ops = 0
+        self._crowded: set[int] = set()
+        """The ops whose many readers have been overlooked once, which costs a visit to each."""
 
     def could_match(self, variant: Variant) -> bool:
         return self.topology.has(variant.needs)
@@ -107,6 +110,11 @@ class Matcher:
         Where a result has several readers, the walk tries the library's choice, and then the least in `nearness`.
         """
         for obstacle in list(dict.fromkeys(self.obstacles))[:MOST_OBSTACLES_TRIED]:
+            is_crowded = obstacle.hindrance is Hindrance.OTHER_READER and len(self._uses[obstacle.op]) > MANY_READERS
+            if is_crowded and not self._thorough:
+                if obstacle.op in self._crowded:
+                    continue
+                self._crowded.add(obstacle.op)
             misses = [self._without(obstacle, variant, anchor, matched)]
             if nearness and obstacle.hindrance is Hindrance.OTHER_READER:
                 uses = self.topology.uses
@@ -239,14 +247,15 @@ class Matcher:
         bound, producers, depth = self._bound, self.topology.producers, self.topology.depth
         if len(bound) == 1 or not (outside := [producer for producer in producers[op] if producer not in bound]):
             return False
-        deepest = max(map(depth.__getitem__, bound))
+        position = self.topology.position
+        deepest, earliest = max(map(depth.__getitem__, bound)), min(map(position.__getitem__, bound))
         seen: set[int] = set()
         for start in outside:
             pending = [start]
             while pending:
                 if (other := pending.pop()) in bound:
                     return self._stops(Obstacle(Hindrance.CYCLE, op, start))
-                if other not in seen and depth[other] < deepest:
+                if other not in seen and depth[other] < deepest and position[other] > earliest:
                     seen.add(other)
                     pending += producers[other]
         return False

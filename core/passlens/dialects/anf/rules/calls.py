@@ -4,7 +4,8 @@ from msgspec.structs import replace
 
 from passlens.dialects.anf import constants
 from passlens.dialects.anf.model import CALL, has_flag, nested_graphs, operands, parameters, return_of
-from passlens.dialects.anf.rules.site import Recursion, Site, substitution
+from passlens.dialects.anf.rules.reach import Recursion
+from passlens.dialects.anf.rules.site import Site, substitution
 from passlens.ir import Node, Role, Value
 from passlens.passes import REST, Const, Op, Var
 
@@ -29,7 +30,8 @@ def partial_eliminate(site: Site) -> str:
     site.require(bound, "the Partial binds no argument")
     site.require(not site.monad_kind(bound[-1]), "the Partial ends in a state token, which must stay last")
     why = f"The Partial only fixes the leading arguments of {site.called(site['callee'])}."
-    site.context.shared(Recursion).forget()
+    if site.node("partial").graph != site.root.graph:
+        site.context.shared(Recursion).forget()
     site.replace(site.add(CALL, [site["callee"], *bound, *operands(site.root)[1:]]))
     return why
 
@@ -54,7 +56,10 @@ def inline(site: Site) -> str:
         site.require(is_trivial or has_flag(graph, "core") or is_own_block, "the callee is recursive")
     if not is_only_use:
         _require_straight_code(site, graph)
-    if any(module[argument.node].role is Role.GRAPH for argument in arguments):
+    given_a_graph = (
+        each for each, value in zip(formal, arguments, strict=True) if module[value.node].role is Role.GRAPH
+    )
+    if any(module[user].graph != graph.id for parameter in given_a_graph for user in module.user_ids(parameter.id)):
         site.context.shared(Recursion).forget()
     body = graph if is_only_use else clone(site, graph)
     _move_into_caller(site, body, arguments)

@@ -46,7 +46,8 @@ def updatestate_pure(site: Site) -> str:
 
 
 def _takes_state(site: Site, node: Node) -> bool:
-    return bool(node.inputs) and site.monad_kind(operands(node)[-1]) is not None
+    last = node.inputs[-1] if node.inputs else None
+    return last is not None and site.monad_kind(last) is not None
 
 
 @substitution(

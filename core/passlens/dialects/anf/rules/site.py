@@ -8,11 +8,12 @@ from typing import Any, cast
 
 from msgspec.structs import replace
 
-from passlens.dialects.anf import constants
-from passlens.dialects.anf.model import Printed, graph_operands, operands, printed
-from passlens.ir import Module, Node, Outcome, Port, Remark, Role, Type, Value
-from passlens.ir.module import post_order
-from passlens.passes import Match, PassContext, Rule, rule
+from passlens.dialects.anf.model import Printed, printed
+from passlens.dialects.anf.rules.reach import Recursion, unreachable_with
+from passlens.dialects.anf.rules.states import States
+from passlens.ir import Node, Outcome, Port, Remark, Role, Type, Value
+from passlens.ir.operands import with_operands
+from passlens.passes import Match, Rule, rule
 from passlens.passes.patterns import Pattern
 
 
@@ -60,8 +61,8 @@ class Site(Match):
     def substitute(self, old: Value, new: Value) -> None:
         """Redirects all uses, in every graph."""
         for user in self.module.users(old.node):
-            inputs = [self.for_graph(new, user.graph) if value == old else value for value in user.inputs]
-            self.edit.update(user, inputs=tuple(inputs))
+            changes = {index: self.for_graph(new, user.graph) for index in self.module.operand_index.places(user, old)}
+            self.edit.update(user, inputs=with_operands(user.inputs, changes))
 
     def replace(self, new: Value) -> None:
         """Puts `new` in the place of the root, and drops all that can then no longer be reached."""
@@ -76,7 +77,7 @@ class Site(Match):
             if node is None or node.role is Role.INPUT:
                 continue
             if node.role is Role.GRAPH:
-                gone = [module[graph] for graph in _with_dead_closures(module, _cut_off(module, node.id))]
+                gone = [module[graph] for graph in unreachable_with(module, node.id)]
             else:
                 gone = [] if module.is_used(node.id) else [node]
             for each in gone:
@@ -96,72 +97,7 @@ class Site(Match):
         return self.context.shared(Recursion).is_recursive(graph.id)
 
     def monad_kind(self, value: Value) -> str | None:
-        """`U` or `IO` for a state token. A program without types shows its tokens by how it uses them."""
-        node, is_state = self.module[value.node], False
-        while not node.outputs[0].type and node.op in ("UpdateState", "Depend") and node.inputs:
-            is_state = is_state or node.op == "UpdateState"
-            node = self.module[operands(node)[0].node]
-        if type_ := node.outputs[0].type:
-            return constants.monad(type_.text)
-        if node.role is Role.CONSTANT:
-            return constants.monad(node.attrs["value"])
-        uses = ((user.op, index) for user, index in self.module.uses(node.value()))
-        return "U" if is_state or any(use in (("UpdateState", 0), ("Load", 1)) for use in uses) else None
-
-
-def _cut_off(module: Module, graph: int) -> list[int]:
-    """The graph and all that name it, if the entry graph is not among them. A loop keeps itself in use."""
-    seen = {graph}
-    stack = [iter(module.user_ids(graph))]
-    while stack and module.root not in seen:
-        for user in stack[-1]:
-            if (owner := module[user].graph) not in seen:
-                seen.add(owner)
-                stack.append(iter(module.user_ids(owner)))
-                break
-        else:
-            stack.pop()
-    return [] if module.root in seen else sorted(seen)
-
-
-def _with_dead_closures(module: Module, graphs: list[int]) -> list[int]:
-    """A file may hold a graph that nothing names. It goes with the graph whose values it uses."""
-    found = set(graphs)
-    for graph in graphs:
-        for reader in {module[user].graph for member in module.members(graph) for user in module.user_ids(member.id)}:
-            if reader not in found:
-                graphs += (more := [each for each in _cut_off(module, reader) if each not in found])
-                found.update(more)
-    return graphs
-
-
-class Recursion:
-    """Which graphs can reach themselves. A graph that cannot is remembered, so asking is linear over a run."""
-
-    def __init__(self, context: PassContext) -> None:
-        self._module = context.module
-        self._plain: set[int] = set()
-
-    def forget(self) -> None:
-        """For a rewrite that hands a graph to another, which may close a cycle."""
-        self._plain.clear()
-
-    def is_recursive(self, graph: int) -> bool:
-        if graph in self._plain:
-            return False
-        named: dict[int, list[int]] = {}
-
-        def successors(each: int) -> list[int]:
-            named[each] = [other for other in graph_operands(self._module, each) if other not in self._plain]
-            return named[each]
-
-        for each in post_order([graph], successors):
-            if self._plain.issuperset(named[each]):
-                self._plain.add(each)
-        if any(graph in others for others in named.values()):
-            return True
-        self._plain.add(graph)
-        return False
+        return self.context.shared(States).kind(value)
 
 
 def substitution(name: str, pattern: Pattern) -> Callable[[Callable[[Site], str]], Rule]:

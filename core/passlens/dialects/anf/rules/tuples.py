@@ -5,6 +5,7 @@ import re
 from passlens.dialects.anf import constants
 from passlens.dialects.anf.model import operands
 from passlens.dialects.anf.rules.site import Site, substitution
+from passlens.dialects.anf.rules.states import States
 from passlens.dialects.anf.syntax import split
 from passlens.ir import Value
 from passlens.passes import REST, Const, OneOf, Op, Var
@@ -26,7 +27,7 @@ def _index(site: Site, name: str, length: int | None) -> int:
     return index % length
 
 
-def _constant_items(site: Site) -> list[str]:
+def _constant_items(site: Site) -> tuple[str, ...]:
     items = constants.items(site.constant("items"))
     if items is None:
         site.decline("the constant is no tuple or list", near_miss=False)
@@ -54,10 +55,12 @@ def _length(site: Site, sequence: Value) -> int | None:
 @substitution("tuple_list_get_item_eliminator", Op(GET, Op(MAKE, REST, name="items"), Const("index")))
 def get_item(site: Site) -> str:
     """An item of a tuple that is made on the spot is that operand."""
-    items = operands(site.node("items"))
-    index = _index(site, "index", len(items))
-    why = f"Item {index} of this {site.node('items').op} is {site.called(items[index])}."
-    site.replace(items[index])
+    maker = site.node("items")
+    index = _index(site, "index", len(maker.inputs))
+    item = maker.inputs[index]
+    assert item is not None
+    why = f"Item {index} of this {maker.op} is {site.called(item)}."
+    site.replace(item)
     return why
 
 
@@ -110,9 +113,9 @@ def get_set_item(site: Site) -> str:
 )
 def get_item_before_depend(site: Site) -> str:
     """An item is taken before a Depend rather than after it, where other rules can see the tuple."""
+    readings = site.context.shared(States).readings(site.node("depend"))
     item = site.add(site.root.op, [site["items"], site["index"]])
-    users = site.module.users(site["depend"].node)
-    if site.node("after").op == "UpdateState" and any(user.op == "UpdateState" for user in users):
+    if site.node("after").op == "UpdateState" and any(op == "UpdateState" for op, _ in readings):
         site.replace(item)
         return "The item needs no Depend: the chain of states already keeps the order."
     site.replace(site.add("Depend", [item, site["after"]]))

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from passlens.dialects.anf import constants
 from passlens.dialects.anf.model import return_of
 from passlens.ir import Module, Node, Role, Step
+from passlens.ir.operands import WIDE, moved_operands, read_at
 from passlens.passes import PassContext, PassError, Rule, apply_rule
 from passlens.passes.rewriting import STEPS_PER_NODE
 
@@ -40,6 +41,7 @@ def _walk(context: PassContext, rules: Sequence[Rule], most_steps: int) -> None:
     if not for_keys and not any(by_op.values()):
         return
     queue, visited = deque([module.root]), set()
+    expanded: dict[int, Node] = {}  # Each wide node as it was when its operands were last queued.
     while queue:
         node = nodes.get(queue.popleft())
         if node is None or node.id in visited:
@@ -56,7 +58,9 @@ def _walk(context: PassContext, rules: Sequence[Rule], most_steps: int) -> None:
             candidates = listed
         step = _first_change(context, candidates, node) if candidates else None
         if step is None:
-            queue.extend(node.references())
+            queue.extend(read_at(node, moved_operands(expanded.get(node.id), node)))
+            if len(node.inputs) > WIDE:
+                expanded[node.id] = node
             continue
         if len(context.steps) > most_steps:
             raise PassError("no_fixed_point", f"The substitutions still fire after {most_steps:,} steps.")
@@ -76,14 +80,15 @@ def _first_change(context: PassContext, rules: list[Rule], node: Node) -> Step |
 
 
 def _after(module: Module, step: Step, replaced: Node) -> tuple[list[int], list[int]]:
-    """What took the place of a node, and its users. The other users of a Parameter or a graph see nothing new."""
+    """What took the place of a node, and its users. Its other users see nothing new, so a crowd of them is left out."""
     replacements: dict[int, None] = {}
     users: dict[int, None] = {}
     for before, after in step.changed:
-        for was, now in zip(before.references(), after.references(), strict=False):
+        moved = moved_operands(before, after)
+        for was, now in zip(read_at(before, moved), read_at(after, moved), strict=False):
             if was == replaced.id:
                 replacements[now] = users[after.id] = None
     for node in replacements:
-        if module[node].op:
+        if module[node].op and len(module.user_ids(node)) <= WIDE:
             users.update(dict.fromkeys(user.id for user in module.users(node)))
     return list(replacements), list(users)
