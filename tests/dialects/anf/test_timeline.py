@@ -116,3 +116,15 @@ def test_the_corpus_as_timelines(expected):
             assert not run.steps, entry["file"]
         if run.steps:
             assert not compare(lane_shown(trace.state(run.end_step), entry), expected.parent / entry["file"])
+
+
+def test_a_plugins_pass_is_reported_among_the_files(tmp_path):
+    plugin = tmp_path / "idle.py"
+    plugin.write_text("from passlens import plugins\n@plugins.graph_pass(dialect='anf')\ndef idle(context): pass\n")
+    folder = folder_of(tmp_path, {"00_parse_0000.ir": "f Neg Abs", "01_inline_0001.ir": "f Neg"})
+    passes = passlens_command("run", folder, "--plugin", plugin, "--json").json["passes"]
+    assert [(each["name"], each["nodes_after"]) for each in passes] == [
+        ("0000_parse", 3),
+        ("0001_inline", 2),
+        ("idle", 2),
+    ]

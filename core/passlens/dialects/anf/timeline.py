@@ -112,11 +112,14 @@ class Timeline:
         runs = []
         for run in trace.passes:
             details = trace.plan.slots[run.slot].definition.details
-            key = self._key(by_file[details["file"]])
+            dump = by_file.get(details.get("file", ""))
+            key = self._key(dump) if dump else ""
             before = latest.get(key, 0)
-            latest[key] = self._counts.get(details["file"], before)
+            # A pass without a file is a plugin's.
+            latest[key] = self._counts.get(dump.file, before) if dump else before + run.nodes_after - run.nodes_before
             figures = {"steps": len(run.steps), "nodes_before": before, "nodes_after": latest[key]}
-            runs.append({"name": run.name, **figures, "seconds": run.seconds, "round": run.round, **details})
+            output = {"output": run.output} if run.output else {}
+            runs.append({"name": run.name, **figures, "seconds": run.seconds, "round": run.round, **output, **details})
         return {"passes": runs, "nodes_after": latest[""]}
 
 

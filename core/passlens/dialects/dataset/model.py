@@ -68,6 +68,9 @@ class Extra(Struct, frozen=True, gc=False):
     total_repeats: int | None = None
 
 
+_NO_EXTRA = Extra()
+
+
 @dataclass(frozen=True)
 class File:
     """What is kept of a file besides its nodes."""
@@ -96,8 +99,8 @@ def file_of(module: Module) -> File:
 
 
 def extra_of(node: Node) -> Extra:
-    extra: Extra = node.extra
-    return extra
+    """A node that a pass made may have none."""
+    return node.extra or _NO_EXTRA
 
 
 def source_kind(node: Node) -> Source | None:

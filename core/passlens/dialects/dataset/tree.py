@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 from msgspec.structs import replace
 
 from passlens.dialects.dataset import kinds
-from passlens.dialects.dataset.model import OUTPUT, Extra, extra_of
+from passlens.dialects.dataset.model import OUTPUT, extra_of
 from passlens.ir import Editor, Module, Node
 
 T = TypeVar("T")
@@ -89,9 +89,7 @@ def annotate(editor: Editor, node: Node, **fields: Any) -> Node:
 def add_node(editor: Editor, op: str, attrs: Mapping[str, Any], beside: Node, name: str = "") -> Node:
     """A node that is not yet in the tree."""
     others = editor.module.operator_counts().get(op, 0)
-    return editor.add(
-        op, beside=beside, attrs=attrs, name=name or (f"{op} {others + 1}" if others else op), extra=Extra()
-    )
+    return editor.add(op, beside=beside, attrs=attrs, name=name or (f"{op} {others + 1}" if others else op))
 
 
 def insert_above(editor: Editor, child: Node, op: str, attrs: Mapping[str, Any], name: str = "") -> Node:

@@ -16,6 +16,7 @@ from tests.dialects.dataset.pipelines import (
     mapped,
     node,
     open_pipeline,
+    outline,
     records,
     stream,
 )
@@ -86,3 +87,18 @@ def test_any_step_can_be_skipped(pipeline):
             assert trace.error is None and any(each.message.startswith("Skipped") for each in skipping.remarks)
             known = trace.before(run.name).nodes.keys() | {new.id for each in skipping.steps for new in each.added}
             assert all(known.issuperset({each.node, *each.related} - {None}) for each in skipping.remarks)
+
+
+def test_a_node_that_a_plugin_adds(tmp_path):
+    plugin = tmp_path / "limit.py"
+    plugin.write_text("""from passlens import plugins
+@plugins.graph_pass(dialect="dataset", before="deep-copy")
+def limit(context):
+    [source] = context.module.with_op("ImageFolderDataset")
+    with context.step("limit", "Fewer rows.", [source]) as edit:
+        take = edit.add("Take", [source.value()], beside=source, attrs={"count": 5})
+        edit.redirect(source.value(), take.value())
+""")
+    document = open_pipeline(batch(images()))
+    trace = document.run(document.configure(plugins=[plugin], settings={"num_epochs": 1}))
+    assert (trace.error, outline(DIALECT.report(trace)["tree"])) == (None, "Top(Batch(Take(ImageFolder)))")
