@@ -47,11 +47,12 @@ def resident_bytes(pid):
 def measure(command):
     """Seconds and megabytes."""
     start, peak = time.perf_counter(), 0
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
+    with tempfile.TemporaryFile() as said, subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=said) as process:
         while process.poll() is None:
             peak = max(peak, resident_bytes(process.pid))
             time.sleep(0.01)
-    assert process.returncode in (0, 1), command
+        said.seek(0)
+        assert process.returncode in (0, 1), (command, said.read())
     return time.perf_counter() - start, peak / 1e6
 
 
@@ -78,7 +79,7 @@ def scaling(scratch):
         small, large = ([measure(command) for command in commands(model, scratch).values()] for model in models)
         for column, unit in enumerate(("{:.1f} s", "{:,.0f} MB")):
             cells = (
-                f"{unit.format(b[column])} ({b[column] / a[column]:.0f}x)" for a, b in zip(small, large, strict=True)
+                f"{unit.format(b[column])} ({b[column] / a[column]:.1f}x)" for a, b in zip(small, large, strict=True)
             )
             row(shape, *cells)
 

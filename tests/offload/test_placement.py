@@ -102,6 +102,11 @@ def test_the_cause_that_saves_most_partitions_comes_first():
     ]
 
 
+def test_of_very_many_causes_the_commonest_are_ranked(monkeypatch):
+    monkeypatch.setattr("passlens.offload.ranking.MOST_CAUSES", 1)
+    assert [gain.cause for gain in rank_causes(placed(taking("Relu"), CHAIN, X))] == ["Erf: not supported"]
+
+
 def test_causes_that_stop_the_same_nodes_are_also_ranked_together():
     target = taking("Relu", "Sin")
     target.checkers.register(

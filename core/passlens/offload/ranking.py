@@ -11,6 +11,8 @@ from passlens.offload.verdict import Judgement, Verdict, WhatIf, cause_of
 from passlens.wording import counted, signed
 
 MOST_COMBINATIONS = 8
+MOST_CAUSES = 200
+"""Each costs a placement of the whole graph."""
 
 
 class Gain(Struct, frozen=True, kw_only=True):
@@ -68,7 +70,7 @@ def rank_causes(placement: Placement) -> list[Gain]:
             doomed.setdefault(cause_of(placement.reasons(node)[0]), []).append(node)
     errors = {cause_of(each) for judgement in causes for each in judgement.blockers if each.outcome is Outcome.ERROR}
     gains = []
-    for cause, nodes in stopped.items():
+    for cause, nodes in sorted(stopped.items(), key=lambda each: (each[0] not in errors, -len(each[1])))[:MOST_CAUSES]:
         supposed = replace(what_if, waived=(*what_if.waived, cause))
         # Where every node has another cause too, the accepted nodes stay as they are.
         other = placement.supposing(supposed) if frozenset([cause]) in alike else placement
