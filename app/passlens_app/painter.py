@@ -11,7 +11,7 @@ from passlens.ir import Change
 from passlens.picture import metrics
 from passlens.picture.hints import Family
 from passlens.picture.metrics import CAPTION, CELL, CELL_NAME, HEADER_HEIGHT, SIDE_PADDING, TITLE, text_width
-from passlens.picture.scene import NO_TINT, Box, Card, Edge, Frame, Kind, Label, Piece, Sticky
+from passlens.picture.scene import BEND, NO_TINT, Box, Card, Edge, Frame, Kind, Label, Piece, Sticky
 from passlens_app.theme import MARKS, Theme, blend, scene_font
 
 TEXT_ZOOM = 0.3
@@ -44,9 +44,9 @@ def edge_path(edge: Edge, horizontal: bool) -> QPainterPath:
         if x0 == x1 or y0 == y1:
             path.lineTo(x1, y1)
         elif horizontal:
-            path.cubicTo(x0 + (x1 - x0) * 0.6, y0, x1 - (x1 - x0) * 0.6, y1, x1, y1)
+            path.cubicTo(x0 + (x1 - x0) * BEND, y0, x1 - (x1 - x0) * BEND, y1, x1, y1)
         else:
-            path.cubicTo(x0, y0 + (y1 - y0) * 0.6, x1, y1 - (y1 - y0) * 0.6, x1, y1)
+            path.cubicTo(x0, y0 + (y1 - y0) * BEND, x1, y1 - (y1 - y0) * BEND, x1, y1)
     return path
 
 

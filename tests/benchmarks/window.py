@@ -98,7 +98,7 @@ class Visit:
             self.rest()
             toggles.append(
                 self.timed(
-                    lambda enabled=enabled: pipeline.change_entry(earlier.entry, enabled=enabled),
+                    lambda enabled=enabled: pipeline.change_pass(earlier, enabled=enabled),
                     lambda: not pipeline.is_running and navigator.is_settled,
                 )
             )

@@ -5,10 +5,11 @@ from collections import Counter
 import pytest
 
 from passlens.debugger.document import Document
-from passlens.debugger.messages import View
+from passlens.debugger.messages import Offload, View
 from passlens.debugger.session import Session
 from passlens.debugger.timeline import Timeline, position_of
-from passlens.ir import Module
+from passlens.ir import Module, Outcome
+from passlens.offload.verdict import WhatIf
 from passlens.picture.arrangement import Arrangement, Folding
 from passlens.picture.items import Item, Wire
 from passlens_resources import EXAMPLES
@@ -71,3 +72,14 @@ def test_an_unknown_pass_is_blamed_on_the_workspace_that_names_it(command, tmp_p
     (path := tmp_path / "review.passlens").write_text(json.dumps(stored | {"config": {"passes": [{"name": "fold"}]}}))
     outcome = run_process(command[0], path, command[1], tmp_path / "out.png")
     assert (outcome.status, f"{path}: Unknown pass 'fold'." in outcome.err) == (2, True)
+
+
+def test_an_unknown_size_reads_alike_in_a_message_and_its_value(tmp_path):
+    head = '<ir_version: 8, opset_import: ["": 17]> g (float[n, 4] x) => (float[n, 4] y)'
+    (path := tmp_path / "model.onnxtxt").write_text(head + "{ y = Softmax(x) }")
+    document = Document(path)
+    session, _ = Session.finished(document, document.configure(passes=[]))
+    [softmax] = document.module.with_op("Softmax")
+    rows = dict(session.inspect(View(1, offload=Offload("coreml", WhatIf())), softmax.id).sections)["Offload"]
+    [failed] = [row for row in rows if row.outcome is Outcome.FAILED]
+    assert "[?, 4]" in failed.text and "value [?, 4]" in failed.note

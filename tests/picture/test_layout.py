@@ -14,6 +14,7 @@ from passlens.picture.items import Item
 from passlens.picture.layout import Layout
 from passlens.picture.scene import Kind, Side
 from passlens.picture.span import Span
+from passlens_app.painter import edge_path
 from tests.picture.geometry import assert_sound, cards_of, connections, draw, pieces_of
 from tests.support import LIGHT_NETWORKS, benchmark_model, named, toy_module
 
@@ -144,6 +145,19 @@ def test_scopes_of_any_depth_can_be_drawn_and_folded():
     for folding, cards in ((Folding(), 300), (Folding(45), 6)):
         pieces = draw(Span(module), HINTS, Arrangement(folding=folding), Side.AFTER)
         assert len(cards_of(pieces)) == cards
+
+
+@pytest.mark.parametrize("horizontal", [False, True])
+@pytest.mark.parametrize("operands", ["a b", "b a", "a b c"])
+def test_a_group_label_hides_no_edge_and_no_card(operands, horizontal):
+    module = toy_module(f"a = input; b = input; c = input; sum = Sum {operands}; n = Neg sum; y = output n")
+    overlay = Overlay([Group("Partition 1", (named(module, "sum").id,))])
+    layout = Layout(Span(module), HINTS, Arrangement(horizontal=horizontal))
+    piece = Comparison(layout, 0, 0, (overlay, overlay)).piece(0, Side.AFTER)
+    [tag] = [card.tag_box for card in piece.cards if card.tag == "Partition 1"]
+    paths = [edge_path(edge, horizontal) for edge in piece.edges]
+    points = [path.pointAtPercent(share / 100).toTuple() for path in paths for share in range(101)]
+    assert not any(tag.holds(*point) for point in points) and not any(tag.meets(card.box) for card in piece.cards)
 
 
 def test_a_deep_chain_meets_no_recursion_limit():

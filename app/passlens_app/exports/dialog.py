@@ -21,7 +21,7 @@ from passlens.picture.sheets.sheet import Sheet
 from passlens_app.exports.formats import FORMATS, SCALES, SHARP_SCALE, TooLargeError, pixel_size
 from passlens_app.exports.preview import Preview
 from passlens_app.theme import Theme, theme_named
-from passlens_app.window.look import label, panel, stack
+from passlens_app.window.widgets import label, panel, stack
 
 SIDEBAR_WIDTH = 290
 

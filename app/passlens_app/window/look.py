@@ -8,9 +8,6 @@ from PySide6.QtGui import QColor, QIcon
 from PySide6.QtWidgets import QApplication
 
 from passlens_app.theme import Theme, theme_named
-from passlens_app.window.widgets import label as label
-from passlens_app.window.widgets import panel as panel
-from passlens_app.window.widgets import stack as stack
 
 SYSTEM = "system"
 

@@ -13,7 +13,7 @@ from passlens.ir.step import QUIET
 from passlens.picture.arrangement import Arrangement
 from passlens.picture.framing import first_view
 from passlens.picture.items import Item
-from passlens.picture.scene import Box, Kind
+from passlens.picture.scene import Box, Kind, oriented
 from passlens.picture.span import Span
 
 MOST_FRAMED = 40
@@ -137,7 +137,7 @@ def _changed_cards(scenery: Scenery) -> list[Item]:
 
 
 def _framed(scenery: Scenery, items: list[Item], region: Box) -> Box:
-    """The first card, with as many of the others as fit in view beside it."""
+    """The first card, with what fits in view beside it: other cards, and then the graph's whole breadth."""
     layout = scenery.layout
     reach = region.width if layout.horizontal else region.height
     first = layout.rows[items[0].row].start
@@ -146,7 +146,9 @@ def _framed(scenery: Scenery, items: list[Item], region: Box) -> Box:
         both = box.joined(other)
         return both if both.width < 0.9 * region.width and both.height < 0.8 * region.height else box
 
-    return reduce(widened, (layout.box_of(item) for item in items if abs(layout.rows[item.row].start - first) < reach))
+    cards = [layout.box_of(item) for item in items if abs(layout.rows[item.row].start - first) < reach]
+    piece = layout.placement(layout.piece_at(items[0].row))
+    return reduce(widened, [*cards, oriented(layout.horizontal, piece.low, first, piece.high - piece.low, 0)])
 
 
 def _neighbouring_change(scenery: Scenery, aim: Aim) -> Item | None:

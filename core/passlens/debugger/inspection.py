@@ -184,10 +184,16 @@ def _gravity(remark: Remark) -> int:
     return GRAVITY[remark.outcome]
 
 
+def _figure(value: Any) -> str:
+    """In a shape, None is a size that is unknown."""
+    is_shape = isinstance(value, list | tuple) and None in value
+    return _text(["?" if size is None else size for size in value] if is_shape else value)
+
+
 def _remark_rows(scenery: Scenery, remarks: Iterable[Remark]) -> Iterator[Row]:
     for remark in remarks:
         figures = [("value", remark.value), ("limit", remark.limit), ("input", remark.input)]
-        unsaid = ((name, _text(figure)) for name, figure in figures if figure is not None)
+        unsaid = ((name, _figure(figure)) for name, figure in figures if figure is not None)
         is_said = remark.outcome is Outcome.PASSED or remark.outcome is Outcome.NOT_APPLICABLE
         note = ", ".join(
             f"{name} {text}" for name, text in unsaid if not (is_said and (name == "input" or text in remark.message))
@@ -210,7 +216,9 @@ def _fold_rows(scenery: Scenery, node: int) -> Iterator[Row]:
 def _traceback_rows(scenery: Scenery, node: int) -> Iterator[Row]:
     failure = scenery.trace.error if scenery.trace else None
     if failure and failure.traceback and node == (scenery.span.root if failure.node is None else failure.node):
-        yield Row("", "", failure.traceback.rstrip()[-LONGEST_TRACEBACK:])
+        # Carets point at nothing once lines wrap.
+        lines = (line for line in failure.traceback.splitlines() if line.strip(" ^~"))
+        yield Row("", "", "\n".join(lines)[-LONGEST_TRACEBACK:])
 
 
 def _offload_rows(scenery: Scenery, node: int) -> Iterator[Row]:

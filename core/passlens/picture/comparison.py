@@ -28,6 +28,7 @@ from passlens.picture.scene import (
     oriented,
 )
 from passlens.picture.stickies import stickies
+from passlens.picture.tags import with_tags_placed
 from passlens.picture.wiring import Wiring
 
 LOUDNESS = {change: place for place, change in enumerate(Change)}
@@ -201,7 +202,9 @@ class Comparison:
             )
         noted = [(card.box, *note) for item, card in drawn.items() if card.note for note in self._notes_on[item]]
         notes = tuple(stickies(noted, box, layout.horizontal))
-        return Piece(index, box, tuple(drawn.values()), tuple(wiring.edges()), tuple(labels), frame, notes)
+        edges = tuple(wiring.edges())
+        cards = with_tags_placed(list(drawn.values()), edges, labels, layout.horizontal)
+        return Piece(index, box, cards, edges, tuple(labels), frame, notes)
 
     def _piece_box(self, index: int) -> Box:
         layout = self.layout

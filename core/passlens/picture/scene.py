@@ -8,11 +8,12 @@ from msgspec import Struct
 
 from passlens.ir import Change, Outcome
 from passlens.picture.hints import Family
-from passlens.picture.metrics import CELL_NAME, text_width
 
 Scope = tuple[str, ...]
 DETAIL_ZOOM = 0.05
 """From further away, only the outline is drawn."""
+BEND = 0.6
+"""How far along the flow a curve's control points lie from its ends."""
 NO_TINT = -1
 FALLBACK_TINT = -2
 """For a group that is not accelerated."""
@@ -104,6 +105,7 @@ class Card(Struct, frozen=True, gc=False):
     """The number of the user's note on it."""
     gravest: Outcome | None = None
     """Of its problems and near misses."""
+    tag_box: Box = Box(0, 0, 0, 0)
 
     @property
     def is_stub(self) -> bool:
@@ -112,14 +114,6 @@ class Card(Struct, frozen=True, gc=False):
     @property
     def is_marked(self) -> bool:
         return self.change in (Change.ADDED, Change.REMOVED, Change.CHANGED)
-
-    @property
-    def tag_box(self) -> Box:
-        """At the card's corner, clear of its mark and of the edges that arrive at its middle."""
-        width = text_width(self.tag, CELL_NAME) + 8
-        x = min(self.box.x + 8, self.box.centre[0] - 12 - width)
-        is_on_mark = self.is_marked and x < self.box.x + 8
-        return Box(min(x, self.box.x - 9 - width) if is_on_mark else x, self.box.y - 16, width, 13)
 
 
 class Edge(Struct, frozen=True, gc=False):
