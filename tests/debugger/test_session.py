@@ -80,6 +80,6 @@ def test_an_unknown_size_reads_alike_in_a_message_and_its_value(tmp_path):
     document = Document(path)
     session, _ = Session.finished(document, document.configure(passes=[]))
     [softmax] = document.module.with_op("Softmax")
-    rows = dict(session.inspect(View(1, offload=Offload("coreml", WhatIf())), softmax.id).sections)["Offload"]
+    rows = dict(session.inspect(View(1, offload=Offload("nnapi", WhatIf())), softmax.id).sections)["Offload"]
     [failed] = [row for row in rows if row.outcome is Outcome.FAILED]
     assert "[?, 4]" in failed.text and "value [?, 4]" in failed.note

@@ -109,10 +109,11 @@ class PassContext:
         if self.is_cancelled():
             raise CancelledError
 
-    def keep(self, step: Step) -> bool:
-        """Records a step that was just committed; or, if the user skips it, takes it back and gives False."""
+    def keep(self, step: Step, said: int) -> bool:
+        """Records a step just committed. If the user skips it, it is taken back, with the remarks from `said` on."""
         if self._skips and any(skip.covers(step, self.module) for skip in self._skips):
             self.module.revert(step)
+            del self.remarks[said:]
             node = step.subject.id if step.subject.id in self.module else None
             self.remark(Remark(node, step.rule, Outcome.NOTE, f"Skipped: {step.why}", cause="A step is skipped"))
             return False
@@ -125,7 +126,7 @@ class PassContext:
         self.check_cancelled()
         ids = [node.id for node in matched]
         self.current_node = ids[0] if ids else None
-        editor = Editor(self.module)
+        editor, said = Editor(self.module), len(self.remarks)
         try:
             yield editor
             step = editor.commit(rule, why, ids, inferred)
@@ -133,5 +134,5 @@ class PassContext:
             editor.roll_back()
             raise
         if step is not None:
-            self.keep(step)
+            self.keep(step, said)
         self.current_node = None

@@ -35,12 +35,12 @@ def _attempt(context: PassContext, rule: Rule, node: Node) -> Step | Decline:
 
 def apply_rule(context: PassContext, rule: Rule, node: Node) -> Step | None:
     """Tries the rule at the node, and records the step or the near miss."""
-    context.current_node = node.id
+    context.current_node, said = node.id, len(context.remarks)
     result = _attempt(context, rule, node)
     context.current_node = None
     if isinstance(result, Step):
         context.declines.pop((node.id, rule.name), None)
-        return result if context.keep(result) else None
+        return result if context.keep(result, said) else None
     if result.near_miss:
         context.declines[node.id, rule.name] = result.remark(context.module, node, rule.name, context.name)
     elif context.declines:
