@@ -1,6 +1,8 @@
 """The `passlens` command. Each subcommand is a module of `commands`, imported only when it is used."""
 
+import atexit
 import errno
+import gc
 import importlib
 import os
 import sys
@@ -64,6 +66,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     accept_any_encoding()
     if arguments is None:
         expect_large_graphs()
+        atexit.register(gc.freeze)  # The collections at exit would take a tenth of a short command's time.
     words = sys.argv[1:] if arguments is None else arguments
     # A file that is written to standard output has it to itself.
     is_taken = any(word.rpartition("=")[2].removeprefix("-o") in STANDARD_OUTPUT for word in words)

@@ -1,5 +1,7 @@
 """Runs a command that has plugins in a second process, so that a crash in their code still ends in a report."""
 
+import atexit
+import gc
 import os
 import subprocess
 import sys
@@ -54,6 +56,7 @@ def _run_again(folder: str) -> int:
 
 def _watched(command: Callable[[], int], journal: Journal) -> int:
     journal.keep()
+    atexit.unregister(gc.freeze)  # A plugin may rely on the collections at exit to close its files.
     try:
         return command()
     finally:
