@@ -3,6 +3,7 @@
 Usage: commands [real] [scaling] [weights]. Memory is the peak of the sum over the process and its children (Linux).
 """
 
+import struct
 import subprocess
 import sys
 import tempfile
@@ -84,20 +85,30 @@ def scaling(scratch):
             row(shape, *cells)
 
 
+def layer_of(n):
+    x, w, inner, y = f"x{n}", f"w{n}", f"inner{n}", f"x{n + 1}"
+    return [
+        [("MatMul", [x, w], y)],
+        [("Transpose", [w], inner), ("MatMul", [x, inner], y)],
+        [("Gemm", [x, w], inner), ("Mul", [inner, "gain"], y)],
+    ][n % 3]
+
+
 def weights(scratch):
-    """A chain of MatMuls over 3 GB of external weights, which all differ."""
+    """A chain of layers over 3 GB of external weights. Passes transpose a third of them, and scale another third."""
     side, layers = 4096, 45
     size = side * side * 4
     tensors = []
     with Path(scratch, "heavy.data").open("wb") as data:
         for layer in range(layers):
-            data.write(bytes([layer + 1]) * size)
+            data.write(struct.pack("f", (1 + layer / 100) / side**1.3) * side * side)
             tensors.append(
                 TensorProto(name=f"w{layer}", dims=[side, side], data_type=TensorProto.FLOAT, data_location=1)
             )
             for key, value in (("location", "heavy.data"), ("offset", layer * size), ("length", size)):
                 tensors[-1].external_data.add(key=key, value=str(value))
-    nodes = [helper.make_node("MatMul", [f"x{n}", f"w{n}"], [f"x{n + 1}"]) for n in range(layers)]
+    tensors.append(helper.make_tensor("gain", TensorProto.FLOAT, [side], range(1, side + 1)))
+    nodes = [helper.make_node(op, inputs, [output]) for n in range(layers) for op, inputs, output in layer_of(n)]
     x, y = (helper.make_tensor_value_info(f"x{n}", TensorProto.FLOAT, [1, side]) for n in (0, layers))
     graph = helper.make_graph(nodes, "heavy", [x], [y], tensors)
     onnx.save(

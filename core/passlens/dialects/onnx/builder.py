@@ -30,7 +30,8 @@ from passlens.dialects.onnx.model import (
 )
 from passlens.dialects.onnx.naming import ValueNames, separate_node_names
 from passlens.dialects.onnx.payloads import SMALL_BYTES, Buffer, Payload, Payloads, new_token
-from passlens.dialects.onnx.tensors import WHOLE_BYTE_TYPES, SparseTensor, StoredTensor
+from passlens.dialects.onnx.remade import RemadeTensor
+from passlens.dialects.onnx.tensors import WHOLE_BYTE_TYPES, SparseTensor, StoredTensor, raw_bytes, stored_bytes
 from passlens.dialects.onnx.types import DTYPE_CODES, decode_type, encode_type
 from passlens.ir import NO_GRAPH, ArrayTensor, Module, Node, Role, Tensor, Type
 
@@ -195,12 +196,17 @@ class _Builder:
             proto.CopyFrom(tensor.proto)
             if isinstance(tensor.data, Payload):
                 self.payloads[proto.raw_data] = tensor.data
+        elif isinstance(tensor, RemadeTensor):
+            self._set_aside(proto, tensor, tensor.token, Payload(tensor, 0, stored_bytes(tensor)))
         elif (array := tensor.array()).nbytes > SMALL_BYTES and tensor.dtype in WHOLE_BYTE_TYPES:
-            proto.CopyFrom(TensorProto(dims=tensor.shape, data_type=DTYPE_CODES[tensor.dtype], raw_data=new_token()))
-            self.payloads[proto.raw_data] = Payload(Buffer(np.ascontiguousarray(array).reshape(-1).view(np.uint8).data))
+            self._set_aside(proto, tensor, new_token(), Payload(Buffer(raw_bytes(array))))
         else:
             proto.CopyFrom(from_array(array))
         return proto
+
+    def _set_aside(self, proto: TensorProto, tensor: Tensor, token: bytes, payload: Payload) -> None:
+        proto.CopyFrom(TensorProto(dims=tensor.shape, data_type=DTYPE_CODES[tensor.dtype], raw_data=token))
+        self.payloads[token] = payload
 
 
 def attribute_proto(name: str, value: Any, schema: defs.OpSchema | None) -> AttributeProto:

@@ -8,6 +8,7 @@ import itertools
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 from onnx import AttributeProto, GraphProto, ModelProto, NodeProto, TensorProto
@@ -43,14 +44,23 @@ class Buffer:
         self.data = np.array(self.data).data
 
 
+class HasData(Protocol):
+    @property
+    def data(self) -> memoryview: ...
+
+
 @dataclass(frozen=True, slots=True)
 class Payload:
-    buffer: Buffer
+    buffer: HasData
     start: int = 0
     end: int | None = None
 
     def view(self) -> memoryview:
         return self.buffer.data[self.start : self.end]
+
+    @property
+    def length(self) -> int:
+        return len(self.view()) if self.end is None else self.end - self.start
 
 
 Payloads = Mapping[bytes, Payload]

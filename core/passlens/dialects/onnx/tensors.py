@@ -51,9 +51,7 @@ class StoredTensor(Tensor):
     @property
     def raw_length(self) -> int | None:
         """How many bytes it has outside `proto`, if that is where they are."""
-        if isinstance(self.data, ExternalData):
-            return self.data.length
-        return len(self.data.view()) if isinstance(self.data, Payload) else None
+        return self.data.length if isinstance(self.data, ExternalData | Payload) else None
 
     @property
     def has_surplus(self) -> bool:
@@ -126,6 +124,10 @@ def stored_bytes(tensor: Tensor) -> int:
     if not tensor.dtype:
         raise UnreadableTensorError("A constant has no element type.")
     return (tensor.held if isinstance(tensor, SparseTensor) else tensor.size) * numpy_dtype(tensor.dtype).itemsize
+
+
+def raw_bytes(array: NDArray[Any]) -> memoryview:
+    return np.ascontiguousarray(array).reshape(-1).view(np.uint8).data
 
 
 def unrepeated(array: NDArray[Any]) -> NDArray[Any]:

@@ -12,7 +12,7 @@ from passlens.dialects.onnx.builder import build_skeleton
 from passlens.dialects.onnx.external import every_tensor, refer_to_data
 from passlens.dialects.onnx.formats import BINARY, ONNX_TEXT, ONNX_TEXT_ERRORS, PROTOBUF_TEXT
 from passlens.dialects.onnx.model import Source
-from passlens.dialects.onnx.payloads import Chunk, Payloads, join
+from passlens.dialects.onnx.payloads import Chunk, Payloads, join, tensors_of
 from passlens.errors import InputError
 from passlens.files import is_stream, real_path, writing
 from passlens.ir import Module
@@ -27,8 +27,8 @@ def write_model(module: Module, path: Path) -> None:
     source: Source = module.extra
     model, payloads = build_skeleton(module)
     suffix = path.suffix.lower() if path.suffix.lower() in BINARY + ONNX_TEXT + PROTOBUF_TEXT else source.suffix
-    chunks = join(model.SerializeToString(), payloads)
-    too_large = sum(map(len, chunks)) > PROTOBUF_LIMIT
+    weights = (payloads.get(tensor.raw_data) for tensor in tensors_of(model))
+    too_large = model.ByteSize() + sum(weight.length for weight in weights if weight) > PROTOBUF_LIMIT
     needs_data_file = too_large or source.external.is_used
     if needs_data_file and is_stream(path):
         raise InputError(f"Cannot write {path}: the model needs a data file beside it. Give the name of a file.")
@@ -42,7 +42,7 @@ def write_model(module: Module, path: Path) -> None:
                 _move_data(model, source, moving, data_file, data_path.name)
                 _write(file, join(model.SerializeToString(), payloads), suffix, path)
         else:
-            _write(file, chunks, suffix, path)
+            _write(file, join(model.SerializeToString(), payloads), suffix, path)
 
 
 def _write(file: BinaryIO, chunks: list[Chunk], suffix: str, path: Path) -> None:
@@ -76,7 +76,7 @@ def _move_data(model: ModelProto, source: Source, moving: Payloads, file: Binary
             data = source.external.locate(tensor)
             blocks, length = data.blocks(), data.length
         elif (payload := moving.get(tensor.raw_data)) is not None:
-            blocks, length = [payload.view()], len(payload.view())
+            blocks, length = [payload.view()], payload.length
         else:
             continue
         file.write(bytes(-file.tell() % PAGE_BYTES if length >= 16 * PAGE_BYTES else 0))

@@ -40,11 +40,7 @@ class _State:
 
     @property
     def size(self) -> int:
-        return len(self.skeleton) + sum(map(_length, self.weights.values()))
-
-
-def _length(weight: Payload | ExternalData) -> int:
-    return weight.length if isinstance(weight, ExternalData) else len(weight.view())
+        return len(self.skeleton) + sum(weight.length for weight in self.weights.values())
 
 
 class Exchange:
@@ -169,7 +165,7 @@ def _batches(weights: dict[bytes, Payload | ExternalData]) -> Iterator[dict[byte
     size = 0
     for token, weight in weights.items():
         batch[token] = weight.read() if isinstance(weight, ExternalData) else bytes(weight.view())
-        size += _length(weight)
+        size += weight.length
         if size >= BATCH_BYTES:
             yield batch
             batch, size = {}, 0

@@ -1,9 +1,11 @@
 """Questions about any state of a model. None of them edits it."""
 
 import math
-from functools import lru_cache
+from functools import lru_cache, partial
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from passlens.dialects.onnx.analysis.fact import Fact
 from passlens.dialects.onnx.analysis.facts import Facts, facts_of
@@ -11,6 +13,7 @@ from passlens.dialects.onnx.analysis.inference import infer, tensor_fact
 from passlens.dialects.onnx.analysis.kernels import ELEMENTWISE, compute
 from passlens.dialects.onnx.analysis.operands import UndecidedError
 from passlens.dialects.onnx.analysis.operation import InvalidNodeError
+from passlens.dialects.onnx.remade import held_or_remade
 from passlens.dialects.onnx.tensors import SparseTensor, UnreadableTensorError, unrepeated
 from passlens.ir import ArrayTensor, Module, Node, Role, Tensor, Type, Value
 from passlens.ir.module import post_order
@@ -115,10 +118,19 @@ def evaluate(facts: Facts, node: Node, operands: list[Tensor | None], most_entri
         outputs = infer(operation, inputs)
         if _entries_to_spell(node.op, operands, outputs) > most_entries:
             raise TooLargeError("its result is too large")
-        results = compute(operation, inputs, [operand.array() if operand else None for operand in operands], outputs)
+
+        def computed() -> list[NDArray[Any]]:
+            return compute(operation, inputs, [operand.array() if operand else None for operand in operands], outputs)
+
+        results = computed()
     except (InvalidNodeError, UnreadableTensorError) as error:
         raise UndecidedError("its operands do not suit it, so it would fail when run") from error
-    return [ArrayTensor(unrepeated(result), result.shape) for result in results]
+
+    def again(index: int) -> NDArray[Any]:
+        return computed()[index]
+
+    tensors = (ArrayTensor(unrepeated(result), result.shape) for result in results)
+    return [held_or_remade(tensor, partial(again, index), operands) for index, tensor in enumerate(tensors)]
 
 
 def _entries_to_spell(op: str, operands: list[Tensor | None], outputs: tuple[Fact, ...]) -> int:

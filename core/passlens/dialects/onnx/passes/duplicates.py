@@ -5,21 +5,24 @@ from dataclasses import replace
 from functools import partial
 from hashlib import sha256
 
-import numpy as np
-
 from passlens.dialects.onnx.analysis import Facts, facts_of
 from passlens.dialects.onnx.analysis.fact import MOST_ITEMS
 from passlens.dialects.onnx.model import has_initializers
 from passlens.dialects.onnx.passes.quantization import QUANTIZING
 from passlens.dialects.onnx.passes.site import Site, current_facts, is_output, onnx_rule
 from passlens.dialects.onnx.passes.telling import told
-from passlens.dialects.onnx.tensors import WHOLE_BYTE_TYPES, SparseTensor, StoredTensor, UnreadableTensorError
+from passlens.dialects.onnx.remade import SAMPLE_BYTES, RemadeTensor
+from passlens.dialects.onnx.tensors import (
+    WHOLE_BYTE_TYPES,
+    SparseTensor,
+    StoredTensor,
+    UnreadableTensorError,
+    raw_bytes,
+)
 from passlens.ir import NO_GRAPH, ArrayTensor, Node, Role, Tensor
 from passlens.ir.module import file_order
 from passlens.passes import REST, Op, PassContext
 from passlens.wording import counted
-
-SAMPLE_BYTES = 256
 
 
 class _Twins:
@@ -135,6 +138,8 @@ def _sample(node: Node) -> Hashable:
     tensor: Tensor = node.attrs["value"]
     if tensor.dtype == "string" or _is_told_by_its_fact(tensor):
         return None
+    if isinstance(tensor, RemadeTensor):
+        return tensor.start
     if isinstance(tensor, StoredTensor):
         return tensor.first_bytes(SAMPLE_BYTES)
     return tensor.compact().flat[:SAMPLE_BYTES].tobytes()[:SAMPLE_BYTES]
@@ -147,7 +152,7 @@ def _digest(node: Node) -> Hashable:
         return tuple(tensor.compact().ravel().tolist())
     if _is_told_by_its_fact(tensor):
         return None
-    return sha256(np.ascontiguousarray(tensor.compact()).reshape(-1).view(np.uint8).data).digest()
+    return sha256(raw_bytes(tensor.compact())).digest()
 
 
 def _is_told_by_its_fact(tensor: Tensor) -> bool:

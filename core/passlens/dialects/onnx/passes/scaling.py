@@ -1,5 +1,6 @@
 """Moving a scale and a shift of each channel into the weights of the layer before."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ from numpy.typing import NDArray
 from passlens.dialects.onnx.analysis import Facts
 from passlens.dialects.onnx.passes.quantization import is_dequantized
 from passlens.dialects.onnx.passes.site import FLOATS, Site, onnx_rule
+from passlens.dialects.onnx.remade import held_or_remade
 from passlens.dialects.onnx.tensors import stored_bytes
 from passlens.dialects.onnx.types import numpy_dtype
 from passlens.ir import ArrayTensor, Node, Role, Tensor, Value
@@ -130,7 +132,7 @@ def _absorb(site: Site, layer: Node, scale: Array | None, shift: Array | None) -
         total = old.astype(np.float64) * beta * (1 if scale is None else scale) + (0 if shift is None else shift)
         new[2] = ArrayTensor(_rounded(site, total, site.facts[weight].dtype))
     # A number per channel is no more than the absorbed node held.
-    large = {index: tensor for index, tensor in new.items() if tensor.compact().size > _channels(site, layer)}
+    large = {index: tensor for index, tensor in new.items() if _held_size(tensor) > _channels(site, layer)}
     site.require_room(sum(map(stored_bytes, large.values())), [layer.input(index) for index in large])
     inputs: list[Value | None] = [x, weight, bias, *statistics]
     for index, tensor in new.items():
@@ -141,8 +143,12 @@ def _absorb(site: Site, layer: Node, scale: Array | None, shift: Array | None) -
     site.absorb(layer, site.root, inputs=tuple(inputs if inputs[2] else inputs[:2]), attrs=attrs)
 
 
+def _held_size(tensor: Tensor) -> int:
+    return tensor.compact().size if isinstance(tensor, ArrayTensor) else tensor.size
+
+
 def _scaled_weight(site: Site, layer: Node, weight: Tensor, scale: Array) -> Tensor:
-    held, shape, attrs = weight.compact(), weight.shape, site.attrs(layer)
+    shape, attrs = weight.shape, site.attrs(layer)
     rest = (1,) * (len(shape) - 2)
     if (scale == scale[0]).all():
         factors = scale[:1]
@@ -155,12 +161,24 @@ def _scaled_weight(site: Site, layer: Node, weight: Tensor, scale: Array) -> Ten
         factors = scale
     else:
         factors = scale.reshape(-1, *(1,) * (len(shape) - 1))
-    return ArrayTensor(_rounded(site, held * factors, weight.dtype), shape)
+    site.require(weight.dtype in FLOATS, "the layer does not compute in floats")
+    make = partial(_product, weight, factors)
+    # Only float16 needs the exact products, which take up to four times the room.
+    exact = weight.compact() * factors if weight.dtype == "float16" else make()
+    return held_or_remade(ArrayTensor(_rounded(site, exact, weight.dtype), shape), make, [weight])
+
+
+def _product(weight: Tensor, factors: Array) -> Array:
+    """Each number is worked out in float64, and rounded once."""
+    held = weight.compact()
+    product = np.empty(np.broadcast_shapes(held.shape, factors.shape), held.dtype)
+    np.multiply(held, factors, product)
+    return product
 
 
 def _rounded(site: Site, exact: Array, dtype: str) -> Array:
     site.require(dtype in FLOATS, "the layer does not compute in floats")
-    rounded = exact.astype(numpy_dtype(dtype))
+    rounded = exact.astype(numpy_dtype(dtype), copy=False)
     site.require(np.isfinite(rounded).all(), f"a fused number would not be finite in {dtype}")
     if dtype == "float16" and exact.ndim > 1 and exact.size:
         # Tiny numbers lose digits. That is harmless only beside larger ones of the same channel.

@@ -13,7 +13,8 @@ from onnx import GraphProto, ModelProto, TensorProto, ValueInfoProto, helper
 from passlens.dialects.onnx.builder import build_skeleton
 from passlens.dialects.onnx.external import every_tensor, hold_data, refer_to_data
 from passlens.dialects.onnx.model import Source
-from passlens.dialects.onnx.payloads import SMALL_BYTES, Chunk
+from passlens.dialects.onnx.payloads import SMALL_BYTES, Chunk, Payload
+from passlens.dialects.onnx.remade import RemadeTensor
 from passlens.dialects.onnx.scratch import scratch_folder
 from passlens.dialects.onnx.types import DTYPE_NAMES, numpy_dtype
 from passlens.dialects.onnx.verify.comparing import Values, is_foreign
@@ -105,9 +106,10 @@ class Runtime:
                     # Shape inference reads small tensors, and only from the model itself.
                     hold_data(tensor, data.read())
             elif (payload := payloads.get(token := tensor.raw_data)) is not None:
-                # A weight that a pass made has a new token in each state.
-                key = token if token in source.payloads else hashlib.sha256(payload.view()).digest()
-                self._set_aside(tensor, key, [payload.view()])
+                # A weight that a pass made and holds has a new token in each state.
+                is_lasting = token in source.payloads or isinstance(payload.buffer, RemadeTensor)
+                key = token if is_lasting else hashlib.sha256(payload.view()).digest()
+                self._set_aside(tensor, key, map(Payload.view, [payload]))
         return model
 
     def _set_aside(self, tensor: TensorProto, key: Hashable, blocks: Iterable[Chunk]) -> None:
