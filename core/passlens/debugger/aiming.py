@@ -137,7 +137,7 @@ def _changed_cards(scenery: Scenery) -> list[Item]:
 
 
 def _framed(scenery: Scenery, items: list[Item], region: Box) -> Box:
-    """The first card, with what fits in view beside it: other cards, and then the graph's whole breadth."""
+    """The first card, with what fits in view beside it: other cards, and then the graph's breadth around it."""
     layout = scenery.layout
     reach = region.width if layout.horizontal else region.height
     first = layout.rows[items[0].row].start
@@ -147,8 +147,10 @@ def _framed(scenery: Scenery, items: list[Item], region: Box) -> Box:
         return both if both.width < 0.9 * region.width and both.height < 0.8 * region.height else box
 
     cards = [layout.box_of(item) for item in items if abs(layout.rows[item.row].start - first) < reach]
-    piece = layout.placement(layout.piece_at(items[0].row))
-    return reduce(widened, [*cards, oriented(layout.horizontal, piece.low, first, piece.high - piece.low, 0)])
+    piece = layout.placement(layout.piece_at(items[0].row)).cards
+    near = [item for item in piece if abs(layout.rows[item.row].start - first) <= reach / 2]
+    sides = [piece[item] + side * layout.breadth_of(item) / 2 for item in near for side in (-1, 1)]
+    return reduce(widened, [*cards, oriented(layout.horizontal, min(sides), first, max(sides) - min(sides), 0)])
 
 
 def _neighbouring_change(scenery: Scenery, aim: Aim) -> Item | None:
