@@ -1,5 +1,6 @@
 import shutil
 
+import onnx
 import pytest
 
 from passlens_resources import EXAMPLES
@@ -15,6 +16,9 @@ from tests.support import passlens_command, run_process
         "run graph.json --config config.json -o config.json",
         "run model.onnxtxt --plugin own.py -o own.py",
         "check model.onnxtxt --target nnapi --plugin own.py --csv own.py",
+        "run heavy.onnx -o heavy.data",
+        "check heavy.onnx --target nnapi --csv heavy.data",
+        "passes heavy.onnx --write-config heavy.data",
         "open graph.json --screenshot link.json",
     ],
 )
@@ -23,6 +27,7 @@ def test_no_command_writes_over_another_kind_of_input(words, tmp_path, monkeypat
     shutil.copy(EXAMPLES / "fusion-priority.json", "graph.json")
     shutil.copy(EXAMPLES / "own-pass.onnxtxt", "model.onnxtxt")
     shutil.copy(EXAMPLES / "own_pass.py", "own.py")
+    onnx.save(onnx.load(EXAMPLES / "cnn.onnx"), "heavy.onnx", save_as_external_data=True, location="heavy.data")
     (tmp_path / "config.json").write_text("{}")
     (tmp_path / "link.json").symlink_to("graph.json")
     before = {path: path.read_bytes() for path in tmp_path.iterdir()}

@@ -4,6 +4,7 @@ import tracemalloc
 
 import pytest
 
+import passlens
 from passlens.ir import Editor, Value
 from passlens.ir.long_tuple import LongTuple
 from passlens.ir.operands import moved_operands
@@ -34,6 +35,9 @@ def test_a_long_tuple_behaves_as_the_tuple_of_its_items(length):
         assert ("new" in long) == ("new" in plain)
         assert (long.index(item), long.count(item)) == (plain.index(item), plain.count(item))
         assert (0,) + long + (1,) == (0, *plain, 1)  # noqa: RUF005
+        extended = [0]
+        extended += long
+        assert extended == [0, *plain] and long + long == plain * 2
         assert start.differences(long) == [place for place in range(length) if plain[place] != first[place]]
     assert start == first
     with pytest.raises(IndexError):
@@ -71,3 +75,12 @@ def test_values_that_are_redirected_together_can_trade_places(count):
     assert len(editor.commit("rule", "why").edits) == 1
     assert named(module, "sum").inputs == (other, one, third, *rest)
     assert module.uses(Value(one.node)) == [(named(module, "sum"), 1)]
+
+
+def test_a_rewired_wide_concat_merges_into_its_reader(tmp_path):
+    lines = [f"e{n} = Elu<alpha = {n + 1}.0>(x) i{n} = Identity(e{n})" for n in range(80)]
+    lines += [f"c = Concat<axis = 0>({', '.join(f'i{n}' for n in range(80))})", "y = Concat<axis = 0>(x, c, x)"]
+    head = '<ir_version: 8, opset_import: ["": 17]> g (float[1] x) => (float[82] y)'
+    (path := tmp_path / "model.onnxtxt").write_text(f"{head} {{ {' '.join(lines)} }}")
+    trace = passlens.run(path)
+    assert trace.error is None and [len(node.inputs) for node in trace.result.with_op("Concat")] == [82]

@@ -1,5 +1,6 @@
 import shutil
 import tempfile
+from pathlib import Path
 
 import pytest
 
@@ -39,3 +40,14 @@ def test_a_report_that_is_stopped_leaves_nothing(cnn, tmp_path, scratch, how):
 
 def test_a_report_that_is_refused_says_why(cnn, tmp_path):
     assert "name a .html file" in cnn.do("report").answer_dialog(tmp_path / "out.txt").window.banner.message.text()
+
+
+def test_no_report_is_made_of_a_file_that_is_not_the_one_shown(user, tmp_path):
+    user.open(Path(shutil.copy(EXAMPLES / "cnn.onnx", tmp_path / "model.onnx")))
+    shutil.copy(EXAMPLES / "near-misses.onnx", tmp_path / "model.onnx")
+    refusals = []
+    user.window.pipeline.failed.connect(refusals.append)
+    user.do("report").answer_dialog(tmp_path / "out.html")
+    assert "Reload it first" in refusals[0] and not (tmp_path / "out.html").exists()
+    user.do("reload").do("report").answer_dialog(tmp_path / "out.html")
+    assert (tmp_path / "out.html").exists()

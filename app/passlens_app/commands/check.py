@@ -68,9 +68,9 @@ def command(
     prints_csv = str(csv_path) == "-"
     if prints_csv and as_json:
         raise InputError("--json and '--csv -' cannot both be printed. Give --csv a file.")
-    refuse_overwriting(csv_path, [file, target, pipeline["config"], *pipeline["plugins"]])
     document = Document(file, mapped=True)
     config = document.configure(**pipeline)  # First, since a plugin may bring the target.
+    refuse_overwriting(csv_path, [*document.files, target, pipeline["config"]])
     if target is None and (names := offloading.target_titles(document.dialect.name)):
         raise InputError(f"--target is needed: one of {', '.join(names)}, or a .toml file.")
     device = offloading.find_target(document.dialect.name, target or "")

@@ -30,10 +30,10 @@ def command(
     from passlens.debugger.report import plan_report, tool_report
     from passlens.picture.hints import value_text
 
-    for output in (write_config, export_config):
-        refuse_overwriting(output, [file, *pipeline["plugins"]])
     document = Document(file or default_example().path, mapped=True)
     config = document.configure(**pipeline)
+    for output in (write_config, export_config):
+        refuse_overwriting(output, document.files)
     plan, tools = document.registry.plan(config), {each.name: each for each in document.registry.tools()}
     if tool is not None:
         if tool not in tools:

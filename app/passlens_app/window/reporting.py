@@ -30,6 +30,8 @@ class _Run:
     """Whatever it leaves behind, such as the weights that verify copies, is in one folder that goes with it."""
 
     def __init__(self, window: MainWindow, output: Path) -> None:
+        if window.files.watch.has_changed:
+            raise InputError("the input on disk is no longer the one that is shown. Reload it first (Ctrl+R).")
         self.output, self._earlier = output, stamp(output)
         self._scratch = tempfile.TemporaryDirectory(prefix="passlens-", ignore_cleanup_errors=True)
         folder = Path(self._scratch.name)

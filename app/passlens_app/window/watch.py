@@ -5,7 +5,7 @@ from pathlib import Path
 
 from PySide6.QtCore import QFileSystemWatcher, QObject, QTimer, Signal
 
-from passlens.files import is_folder
+from passlens.files import is_folder, real_path
 
 SETTLE_MS = 120
 
@@ -18,6 +18,7 @@ class Watch(QObject):
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
         self._stamps: dict[Path, Stamp] = {}
+        self._first_stamps = self._stamps
         self._watcher = QFileSystemWatcher(self)
         self._settle = QTimer(self, singleShot=True, interval=SETTLE_MS)
         self._settle.timeout.connect(self._compare)
@@ -29,11 +30,19 @@ class Watch(QObject):
         """These files from now on, and no others."""
         files = (path.absolute() for path in paths if not is_folder(path))
         self._stamps = {path: self._stamps.get(path) or stamp(path) for path in files}
+        self._first_stamps = self._stamps
         self._attach()
 
+    @property
+    def has_changed(self) -> bool:
+        """Since `follow`."""
+        return any(stamp(path) != first for path, first in self._first_stamps.items())
+
     def _attach(self) -> None:
-        """Qt drops a file that is removed or replaced. Its folder tells when it is back."""
-        wanted = {str(each) for path in self._stamps for each in (path, path.parent) if stamp(each)}
+        """Qt drops a file that is removed or replaced. The nearest folder that is left tells when it is back."""
+        files = {each for path in self._stamps for each in (path, real_path(path))}
+        folders = (next(filter(is_folder, path.parents), path) for path in files)
+        wanted = {str(each) for each in (*files, *folders) if stamp(each)}
         watched = {*self._watcher.files(), *self._watcher.directories()}
         if stale := watched - wanted:
             self._watcher.removePaths(list(stale))

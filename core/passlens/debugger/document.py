@@ -50,6 +50,11 @@ class Document:
         return self._extension.registry if self._extension else self._own_registry
 
     @property
+    def files(self) -> list[Path]:
+        """All that the graph and the loaded plugins were read from."""
+        return [self.path, *self._reading.data_files, *self.plugin_files]
+
+    @property
     def plugins(self) -> tuple[Path | str, ...]:
         """Those that are loaded, as `configure` takes them: the path of a file, or the name of an installed one."""
         return self._extension.names if self._extension else ()

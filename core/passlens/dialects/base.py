@@ -28,6 +28,8 @@ class Reading:
     """The remark, if any, that makes the graph unfit to rewrite: a cycle, a dangling name. It is still shown."""
     detach: Callable[[], None] = lambda: None
     """Ends the module's reliance on the file staying as it is."""
+    data_files: tuple[Path, ...] = ()
+    """Those that the file refers to for its weights."""
 
 
 def first_error(remarks: Iterable[Remark]) -> Remark | None:

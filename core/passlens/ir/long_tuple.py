@@ -71,11 +71,12 @@ class LongTuple(Sequence[T]):
     def __hash__(self) -> int:
         return hash(tuple(self))
 
-    def __add__(self, other: Iterable[T]) -> tuple[T, ...]:
-        return (*self, *other)
+    def __add__(self, other: tuple[T, ...] | LongTuple[T]) -> tuple[T, ...]:
+        return tuple(self) + other
 
-    def __radd__(self, other: Iterable[T]) -> tuple[T, ...]:
-        return (*other, *self)
+    def __radd__(self, other: tuple[T, ...]) -> tuple[T, ...]:
+        # A list must be left to extend itself by `+=`.
+        return other + tuple(self) if isinstance(other, tuple) else NotImplemented
 
     def __repr__(self) -> str:
         return repr(tuple(self))

@@ -73,7 +73,8 @@ class _Reader:
             self._function(function, graph)
         module = Module(DIALECT_NAME, self._nodes, root, self._source)
         self._judge_early_reads(module)
-        return Reading(module, tuple(self._remarks), self._fault, self._source.buffer.detach)
+        source = self._source
+        return Reading(module, tuple(self._remarks), self._fault, source.buffer.detach, tuple(source.external.paths))
 
     def _graph(self, proto: GraphProto, graph: int, outer: _Names | None, attrs: Any = NO_ATTRS) -> None:
         parent = outer.graph if outer else NO_GRAPH

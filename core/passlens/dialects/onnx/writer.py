@@ -14,7 +14,7 @@ from passlens.dialects.onnx.formats import BINARY, ONNX_TEXT, ONNX_TEXT_ERRORS, 
 from passlens.dialects.onnx.model import Source
 from passlens.dialects.onnx.payloads import Chunk, Payloads, join, tensors_of
 from passlens.errors import InputError
-from passlens.files import is_stream, real_path, writing
+from passlens.files import is_stream, real_path, refuse_overwriting, writing
 from passlens.ir import Module
 
 PROTOBUF_LIMIT = 2**31 - 1
@@ -25,6 +25,7 @@ PAGE_BYTES = 1 << 16
 def write_model(module: Module, path: Path) -> None:
     """The suffix of `path` chooses the format; with an unknown one, it is the format that was read."""
     source: Source = module.extra
+    refuse_overwriting(path, source.external.paths)
     model, payloads = build_skeleton(module)
     suffix = path.suffix.lower() if path.suffix.lower() in BINARY + ONNX_TEXT + PROTOBUF_TEXT else source.suffix
     weights = (payloads.get(tensor.raw_data) for tensor in tensors_of(model))
