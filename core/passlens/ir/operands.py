@@ -24,9 +24,11 @@ class OperandIndex:
             return [index for index, operand in enumerate(inputs) if operand == value]
         entry = self._places.get(node.id)
         if entry is None or entry[0] is not inputs:
-            entry = self._places[node.id] = inputs, {}
+            entry = inputs, {}
             for index, operand in enumerate(inputs):
                 entry[1].setdefault(operand, set()).add(index)
+            # Only once it is whole, since another thread may be asking too.
+            self._places[node.id] = entry
         return sorted(entry[1].get(value, ()))
 
     def follow(self, old: Node, new: Node, moved: list[int]) -> None:

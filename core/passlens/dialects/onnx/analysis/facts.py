@@ -8,6 +8,7 @@ stays true, and only edited nodes are looked at again, when they are asked about
 from __future__ import annotations
 
 import heapq
+import threading
 from collections.abc import Callable, Hashable, Iterator
 from functools import partial
 from typing import Any
@@ -53,7 +54,8 @@ def facts_of(module: Module, trusting: bool = False) -> Facts:
     facts: Facts | None = module.derived.get((Facts, trusting))
     if facts is None or facts.module is not module:
         facts = module.derived[Facts, trusting] = Facts(module, trusting, facts)
-    facts.update()
+    with facts.updating:
+        facts.update()
     return facts
 
 
@@ -73,9 +75,14 @@ class Facts:
         self.module = module
         self._nodes = module.nodes
         self._trusting = trusting
-        self._seen: dict[int, Node] = earlier._seen.copy() if earlier else {}
-        self._findings: dict[int, Finding] = earlier._findings.copy() if earlier else {}
-        self._memo: dict[Hashable, Any] = earlier._memo if earlier else {}
+        self.updating = threading.Lock()
+        """Threads share the facts of an original, and must neither read nor copy them while they are half made."""
+        self._seen: dict[int, Node] = {}
+        self._findings: dict[int, Finding] = {}
+        self._memo: dict[Hashable, Any] = {}
+        if earlier:
+            with earlier.updating:
+                self._seen, self._findings, self._memo = earlier._seen.copy(), earlier._findings.copy(), earlier._memo
         self._recent: dict[int, tuple[Node, Finding]] = {}
         self._root = module[module.root]
         self._contexts: dict[int, tuple[Hashable, Any]] = {}
