@@ -66,7 +66,7 @@ class Visit:
         """Pans at every level of detail, and zooms from one to the next."""
         camera, times = self.window.graph.camera, []
         camera.jump(*camera.bounds.centre, 2)
-        while camera.zoom > camera.fitting_zoom:
+        while not times or camera.zoom > camera.fitting_zoom:
             self.rest()
             for move in [lambda: camera.pan(2, 25)] * 20 + [lambda: camera.zoom_by(0.9)] * 6:
                 start = time.perf_counter()
