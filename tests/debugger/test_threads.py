@@ -7,7 +7,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from passlens.debugger.document import Document
+from passlens.debugger.messages import View
 from passlens.debugger.offloading import check_report, place
+from passlens.debugger.session import Session
 from passlens.dialects.onnx.analysis.queries import infer_types
 from passlens.ir import Value
 from passlens_resources import EXAMPLES
@@ -57,6 +59,24 @@ def test_work_at_the_same_time_gives_what_it_gives_in_turn(name, tmp_path):
     expected = [task(alone) for task in tasks]
     for _ in range(10):
         assert at_once(tasks, Document(path)) == expected
+
+
+def test_readers_get_the_trace_as_last_reported_and_it_does_not_grow(monkeypatch):
+    monkeypatch.setattr("passlens.debugger.runner.QUIET_SECONDS", -1)
+    document, handed_out = Document(EXAMPLES / "cnn.onnx"), []
+
+    def extent(trace):
+        return len(trace.runs), len(trace.steps), tuple(trace.statuses)
+
+    def read(summary):
+        trace = session.trace_of(View(summary.trace))
+        handed_out.append((trace, extent(trace), session.scenery(View(summary.trace)).trace))
+
+    session = Session(document, read)
+    session.run(document.configure(), 1)
+    session._runner.wait()
+    assert len({then for _, then, _ in handed_out}) > 5
+    assert all(extent(trace) == then and drawn is trace for trace, then, drawn in handed_out)
 
 
 def test_the_operands_of_a_wide_node_are_found_from_several_threads():

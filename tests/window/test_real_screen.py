@@ -24,14 +24,16 @@ def screen(tmp_path):
 
 
 def test_step_toggle_and_save_by_keyboard(screen, tmp_path):
-    def xdotool(*arguments):
+    def xdotool(*arguments, check=True):
         done = subprocess.run(
-            ["xdotool", *arguments], env=screen, capture_output=True, text=True, timeout=20, check=True
+            ["xdotool", *arguments], env=screen, capture_output=True, text=True, timeout=20, check=check
         )
         return done.stdout.strip()
 
     def focus(title):
-        xdotool("windowfocus", "--sync", xdotool("search", "--sync", "--onlyvisible", "--name", title))
+        # A search fails if any window goes away under it, as a closing dialog does.
+        found = (xdotool("search", "--sync", "--onlyvisible", "--name", title, check=False) for _ in range(5))
+        xdotool("windowfocus", "--sync", next(filter(None, found)))
 
     def saved_operators(name):
         xdotool("key", "ctrl+g")

@@ -29,7 +29,7 @@ class Runner:
         self._reusable: Trace | None = None
         self._last_number = 0
         self.traces: dict[int, Trace] = {}
-        """The latest few. A running trace only ever grows, so it can be read meanwhile."""
+        """The latest few, each as it was when last reported: other threads read them while the run goes on."""
 
     def prepare(self, config: Config) -> Summary:
         """The pass list of a config that has not run. It is trace 0."""
@@ -86,6 +86,9 @@ class Runner:
                     self._report(self._publish(number, trace, running=False))
 
     def _publish(self, number: int, trace: Trace, running: bool) -> Summary:
+        trace = replace(
+            trace, statuses=trace.statuses[:], runs=trace.runs[:], steps=trace.steps[:], notes=trace.notes[:]
+        )
         self.traces = dict([*{**self.traces, number: trace}.items()][-TRACES_KEPT:])
         return summarize(number, trace, self._document, running)
 

@@ -220,7 +220,7 @@ class Session:
 
     def stops(self, view: View, points: Sequence[breakpoints.Breakpoint]) -> list[tuple[int, breakpoints.Breakpoint]]:
         trace = self.trace_of(view)
-        return list(breakpoints.stops(trace.steps[:], points, self._stage.lineage(trace)[1]))
+        return list(breakpoints.stops(trace.steps, points, self._stage.lineage(trace)[1]))
 
     def possible_breakpoints(self, view: View) -> list[breakpoints.Breakpoint]:
         trace = self.trace_of(view)

@@ -86,9 +86,8 @@ class Stage:
 
     def lineage(self, trace: Trace) -> tuple[Lineage, dict[int, Node]]:
         """With every node of the trace."""
-        steps = trace.steps[:]
-        key = _last_step(trace, len(steps))
-        return _kept(self._lineages, 1, key, lambda: (Lineage(self._original, steps), every_node(trace)))
+        key = _last_step(trace, len(trace.steps))
+        return _kept(self._lineages, 1, key, lambda: (Lineage(self._original, trace.steps), every_node(trace)))
 
     def placement(self, trace: Trace | None, steps: int, offload: Offload) -> Placement:
         from passlens.debugger.offloading import place
@@ -99,8 +98,7 @@ class Stage:
         return _kept(self._placements, self._room, (_last_step(trace, steps), offload), anew)
 
     def scenery(self, trace: Trace | None, view: View) -> Scenery:
-        key = (view, tuple(trace.runs) if trace else ())
-        return _kept(self._sceneries, 1, key, lambda: self._scenery(trace, view))
+        return _kept(self._sceneries, 1, (view, trace), lambda: self._scenery(trace, view))
 
     def undrawn(self, trace: Trace | None, view: View) -> Scenery:
         """With no card in its layout: for those who draw only excerpts, at a fraction of the cost."""

@@ -24,7 +24,7 @@ def placed_remarks(trace: Trace) -> list[Placed]:
     current = set(map(id, trace.remarks))
     remarks: list[Placed] = [(remark, ORIGINAL) for remark in trace.notes]
     listed: Counter[str] = Counter()
-    for run in trace.runs[:]:
+    for run in trace.runs:
         listed[run.name] += run.round == 1 or bool(run.steps)
         remarks += [(each, Position(run.name, listed[run.name] - 1)) for each in run.remarks if id(each) in current]
     return remarks

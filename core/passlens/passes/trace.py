@@ -111,7 +111,7 @@ class Trace:
         raise unknown_name("pass", name, (slot.name for slot in self.plan.slots))
 
     def run_of(self, step_index: int) -> PassRun | None:
-        """The run that made the step; None while that is still under way."""
+        """The run that made the step; None for a step that no run made."""
         return next((run for run in self.runs if step_index < run.end_step), None)
 
     def state(self, steps: int) -> Module:
