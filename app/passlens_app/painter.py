@@ -70,6 +70,11 @@ def _card_colours(theme: Theme, family: Family) -> tuple[QColor, QColor, QColor]
     return header, blend(theme["card"], colour, 0.8), blend(theme["text"], colour, 0.25)
 
 
+@cache
+def _block_colour(theme: Theme, family: Family) -> QColor:
+    return blend(theme["canvas"], theme.family(family), 0.5)
+
+
 class ScenePainter:
     def __init__(self, painter: QPainter, theme: Theme, horizontal: bool, zoom: float) -> None:
         """`painter` already maps the scene's coordinates; `zoom` decides the detail."""
@@ -79,8 +84,12 @@ class ScenePainter:
     def draw(self, pieces: Iterable[Piece], region: Box) -> None:
         near = region.grown(OVERHANG + BADGE / self._zoom)
         pieces = [piece for piece in pieces if piece.extent.meets(near)]
-        cards = [card for piece in pieces for card in piece.cards if card.box.meets(near)]
-        edges = [edge for piece in pieces for edge in piece.edges if edge_box(edge).meets(near)]
+        cards: list[Card] = []
+        edges: list[Edge] = []
+        for piece in pieces:
+            is_in_view = near.holds(piece.box.x, piece.box.y) and near.holds(piece.box.right, piece.box.bottom)
+            cards += piece.cards if is_in_view else (card for card in piece.cards if card.box.meets(near))
+            edges += piece.edges if is_in_view else (edge for edge in piece.edges if edge_box(edge).meets(near))
         frames = [piece.frame for piece in pieces if piece.frame]
         for frame in frames:
             self._frame(frame)
@@ -91,8 +100,10 @@ class ScenePainter:
             elif card.is_marked and self._zoom >= TEXT_ZOOM:
                 halo = blend(self._theme["canvas"], self._theme.change(card.change), 0.25)
                 self._shape(card.box.grown(4), corner_radius(card) + 4, halo)
-        for edge in sorted(edges, key=lambda edge: edge.change is not Change.NONE):
-            self.edge(edge, self._theme.change(edge.change), 1.1 if edge.change is Change.NONE else 1.9)
+        self._plain_edges([edge for edge in edges if edge.change is Change.NONE])
+        for edge in edges:
+            if edge.change is not Change.NONE:
+                self.edge(edge, self._theme.change(edge.change), 1.9)
         if self._zoom >= TEXT_ZOOM:
             for piece in pieces:
                 for label in piece.labels:
@@ -164,11 +175,26 @@ class ScenePainter:
             self._shape(box, 3, self._theme.tint(card.tint))
             self._text(box.x + 4, box.centre[1], card.tag, CELL_NAME, self._theme["on_mark"])
 
+    def _plain_edges(self, edges: list[Edge]) -> None:
+        if self._zoom < SHAPE_ZOOM:
+            self._hairlines(edges, self._theme["faint"])
+        else:
+            for edge in edges:
+                self.edge(edge, self._theme["edge"], 1.1)
+
+    def _hairlines(self, edges: list[Edge], colour: QColor) -> None:
+        """In one stroke, since from afar there may be thousands."""
+        path = QPainterPath()
+        for edge in edges:
+            path.moveTo(*edge.points[0])
+            for x, y in edge.points[1:]:
+                path.lineTo(x, y)
+        self._painter.strokePath(path, QPen(colour, 0))
+
     def edge(self, edge: Edge, colour: QColor, width: float) -> None:
         painter = self._painter
         if self._zoom < SHAPE_ZOOM:
-            painter.setPen(QPen(self._theme["faint"] if edge.change is Change.NONE else colour, 0))
-            painter.drawPolyline([QPointF(x, y) for x, y in edge.points])
+            self._hairlines([edge], self._theme["faint"] if edge.change is Change.NONE else colour)
             return
         pen = QPen(colour, max(width, 0.7 / self._zoom), c=Qt.PenCapStyle.FlatCap)
         if edge.dashed or edge.change is Change.REMOVED:
@@ -240,7 +266,7 @@ class ScenePainter:
                 rect_of(card.box.grown(4)), theme["error"] if card.problems else theme.change(change)
             )
         else:
-            self._painter.fillRect(rect_of(card.box), blend(theme["canvas"], theme.family(card.family), 0.5))
+            self._painter.fillRect(rect_of(card.box), _block_colour(theme, card.family))
 
     def _face(self, card: Card, title_colour: QColor) -> None:
         theme, box = self._theme, card.box
