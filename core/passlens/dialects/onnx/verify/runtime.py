@@ -28,8 +28,8 @@ WEIGHTS = "weights.data"
 ALIGNMENT = 4096
 WIDENED = " (as float32)"
 LONGEST_MESSAGE = 400
-MOST_NODES_WITH_REUSE = 20_000
-"""Up to here ONNX Runtime reuses buffers as it does for users, so a step that declares wrong shapes fails as well."""
+MOST_NODES_AT_ONCE = 20_000
+"""Up to here a model runs whole and reuses buffers as it does for users, so a step that declares wrong shapes fails."""
 _FAILING_NODE = r"Non-zero status code returned while running (\S+) node\. Name:('.*?') Status Message: "
 
 
@@ -45,7 +45,7 @@ class Runtime:
     def __init__(self, is_cancelled: Callable[[], bool], node_count: int) -> None:
         self.seconds_allowed = math.inf
         self._is_cancelled = is_cancelled
-        self._reuses_buffers = node_count <= MOST_NODES_WITH_REUSE
+        self._is_large = node_count > MOST_NODES_AT_ONCE
         self._places: dict[Hashable, tuple[int, int]] = {}
         self._resources = ExitStack()
         try:
@@ -72,9 +72,9 @@ class Runtime:
         try:
             results = self._sandbox.call(
                 execute,
-                str(path),
+                path,
                 feeds,
-                self._reuses_buffers,
+                self._is_large,
                 is_cancelled=lambda: self._is_cancelled() or time.monotonic() > deadline,
             )
         except CancelledError:
