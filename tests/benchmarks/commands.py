@@ -10,6 +10,7 @@ import tempfile
 import time
 from contextlib import suppress
 from pathlib import Path
+from statistics import median
 
 import onnx
 from onnx import TensorProto, helper
@@ -57,6 +58,11 @@ def measure(command):
     return time.perf_counter() - start, peak / 1e6
 
 
+def typical(command):
+    """The medians of three runs: a ratio of single ones swings by a fifth."""
+    return [*map(median, zip(*(measure(command) for _ in range(3)), strict=True))]
+
+
 def row(*cells):
     print(f"| {' | '.join(cells)} |", flush=True)
 
@@ -77,7 +83,7 @@ def scaling(scratch):
     heading("100,000 nodes (times 10,000)")
     for shape in SHAPES:
         models = [generate(shape, size, f"{scratch}/{size}.onnx") for size in (10_000, 100_000)]
-        small, large = ([measure(command) for command in commands(model, scratch).values()] for model in models)
+        small, large = ([typical(command) for command in commands(model, scratch).values()] for model in models)
         for column, unit in enumerate(("{:.1f} s", "{:,.0f} MB")):
             cells = (
                 f"{unit.format(b[column])} ({b[column] / a[column]:.1f}x)" for a, b in zip(small, large, strict=True)
