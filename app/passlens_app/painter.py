@@ -180,7 +180,7 @@ class ScenePainter:
             self._hairlines(edges, self._theme["faint"])
         else:
             for edge in edges:
-                self.edge(edge, self._theme["edge"], 1.1)
+                self.edge(edge, self._theme.change(edge.change), 1.1)
 
     def _hairlines(self, edges: list[Edge], colour: QColor) -> None:
         """In one stroke, since from afar there may be thousands."""

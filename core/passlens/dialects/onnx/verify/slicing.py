@@ -21,7 +21,6 @@ def run_in_slices(path: Path, feeds: dict[str, Any], load: Callable[[Path], Any]
     inputs = {info.name: info for info in graph.input}
     declared = {info.name: info for info in (*graph.value_info, *graph.output)}
     weights = {tensor.name: tensor for tensor in graph.initializer}
-    header = ModelProto(ir_version=model.ir_version, opset_import=model.opset_import, functions=model.functions)
     values, slice_path = dict(feeds), path.with_stem("slice")
     for index, (nodes, names) in enumerate(zip(slices, reads, strict=True)):
         made = [name for node in nodes for name in node.output if name]
@@ -36,8 +35,10 @@ def run_in_slices(path: Path, feeds: dict[str, Any], load: Callable[[Path], Any]
             [weights[name] for name in names if name in weights],
             value_info=[declared[name] for name in made if name in declared],
         )
-        # Messages that are written end to end are read as one.
-        slice_path.write_bytes(header.SerializeToString() + ModelProto(graph=part).SerializeToString())
+        sliced = ModelProto(
+            ir_version=model.ir_version, opset_import=model.opset_import, functions=model.functions, graph=part
+        )
+        slice_path.write_bytes(sliced.SerializeToString())
         session = load(slice_path)
         given = {name: values.pop(name) for name in names if name in values}
         values |= {name: value for name, value in given.items() if last_reader[name] > index}
